@@ -1,0 +1,1 @@
+"""Clips to TFDS frame pairs, and frame pairs to training batches."""

@@ -1,0 +1,1 @@
+"""Counting with a trained model. Imports neither TFDS nor Grain."""

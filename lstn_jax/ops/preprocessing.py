@@ -1,0 +1,44 @@
+"""From a source frame to what the network sees. Training and counting share all of it."""
+
+import math
+
+import cv2
+import numpy as np
+
+STRIDE = 8  # Working pixels along the side of one cell of a density map.
+
+Size = tuple[int, int]  # Height, width.
+
+
+def same_shape(first_hw: Size, second_hw: Size) -> bool:
+    """Whether two sizes have one aspect ratio, give or take rounding."""
+    return math.isclose(first_hw[0] / first_hw[1], second_hw[0] / second_hw[1], rel_tol=0.02)
+
+
+def working_size(source_hw: Size, nominal_hw: Size) -> Size:
+    """The nominal size; or, for a frame of another shape, that shape at the nominal area."""
+    if same_shape(source_hw, nominal_hw):
+        return nominal_hw
+    scale = math.sqrt(math.prod(nominal_hw) / math.prod(source_hw))
+    height, width = (max(1, round(side * scale / STRIDE)) * STRIDE for side in source_hw)
+    return height, width
+
+
+def resize(image: np.ndarray, size_hw: Size) -> np.ndarray:
+    """Averages over areas when it shrinks, and is bilinear when it enlarges."""
+    if image.shape[:2] == size_hw:
+        return image
+    method = cv2.INTER_AREA if size_hw[0] < image.shape[0] else cv2.INTER_LINEAR
+    return cv2.resize(image, size_hw[::-1], interpolation=method)
+
+
+def to_working(frame: np.ndarray, nominal_hw: Size) -> np.ndarray:
+    return resize(frame, working_size(frame.shape[:2], nominal_hw))
+
+
+def region_cells(roi: np.ndarray, frame_hw: Size) -> np.ndarray:
+    """Bool [h, w]: the density cells of a working frame that a region, of any size, touches."""
+    pixels = resize(roi.astype(np.uint8) * 255, frame_hw)
+    rows, columns = frame_hw[0] // STRIDE, frame_hw[1] // STRIDE
+    by_row = pixels.reshape(rows, STRIDE, -1).max(axis=1)
+    return by_row.reshape(rows, columns, STRIDE).max(axis=2) >= 128

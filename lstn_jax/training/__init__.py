@@ -1,0 +1,1 @@
+"""The one trainer: step, loop, checkpoints and the two stages."""
