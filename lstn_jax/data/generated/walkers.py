@@ -37,7 +37,7 @@ class Poses:
 
 def simulate(rng: np.random.Generator, camera: Camera, props_xz: np.ndarray, frames: int) -> Poses:
     """The poses in a clip, by frame and then from far to near. A longer clip starts the same."""
-    level = 5 + 39 * rng.random() ** 1.3
+    level = 6 + 38 * rng.random() ** 1.3
     period_s, phase = rng.uniform(15, 40), rng.uniform(0, 2 * np.pi)
     walks: list[Poses] = []
     last_frames: list[int] = []
