@@ -1,8 +1,14 @@
 """Settings for the whole process. The command applies them; importing the package never does."""
 
 import ctypes
+import logging
 import os
 import platform
+import sys
+from pathlib import Path
+
+import absl.logging
+from tqdm import tqdm
 
 from lstn_jax.files import cache_folder
 
@@ -23,3 +29,29 @@ def cache_compiled_code() -> None:
     """Takes effect if JAX is not yet imported, and gives way to the user's own settings."""
     os.environ.setdefault("JAX_COMPILATION_CACHE_DIR", str(cache_folder() / "compiled"))
     os.environ.setdefault("JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS", "0")
+
+
+def log_to_standard_error() -> None:
+    """Shows our own messages, and only the errors of the libraries that share absl's logger."""
+    package = str(Path(__file__).parent)
+    handler = _AboveProgressBars()
+    handler.addFilter(
+        lambda entry: entry.pathname.startswith(package) or entry.levelno >= logging.ERROR
+    )
+    logger = absl.logging.get_absl_logger()
+    logger.addHandler(handler)
+    logger.setLevel(logging.INFO)
+    logger.propagate = False
+
+
+class _AboveProgressBars(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tqdm.write(self.format(record), file=sys.stderr)
+
+
+def configure() -> None:
+    # NumPy's products here are small, and its idle threads would spin on XLA's cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    keep_freed_memory()
+    cache_compiled_code()
+    log_to_standard_error()

@@ -34,11 +34,3 @@ def resize(image: np.ndarray, size_hw: Size) -> np.ndarray:
 
 def to_working(frame: np.ndarray, nominal_hw: Size) -> np.ndarray:
     return resize(frame, working_size(frame.shape[:2], nominal_hw))
-
-
-def region_cells(roi: np.ndarray, frame_hw: Size) -> np.ndarray:
-    """Bool [h, w]: the density cells of a working frame that a region, of any size, touches."""
-    pixels = resize(roi.astype(np.uint8) * 255, frame_hw)
-    rows, columns = frame_hw[0] // STRIDE, frame_hw[1] // STRIDE
-    by_row = pixels.reshape(rows, STRIDE, -1).max(axis=1)
-    return by_row.reshape(rows, columns, STRIDE).max(axis=2) >= 128

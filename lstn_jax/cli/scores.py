@@ -1,0 +1,25 @@
+"""Scores as a table, beside the paper's."""
+
+from typing import Any
+
+# MAE and RMSE, from the paper's Tables 2 to 4.
+PUBLISHED = {"fdst": (3.35, 4.45), "mall": (2.00, 2.50), "ucsd": (1.07, 1.39)}
+
+
+def print_scores(metrics: dict[str, Any], dataset: str) -> None:
+    split = next(name for name in ("test", "validation", "train") if name in metrics)
+    rows = {
+        f"validation after {stage}": scores
+        for stage, scores in metrics.get("validation_by_stage", {}).items()
+    }
+    rows[split] = metrics[split]
+    if "constant_guess" in metrics:
+        rows[f"{split}, always the training mean"] = metrics["constant_guess"]
+    print(f"{dataset:<38}{'MAE':>7}{'RMSE':>7}{'bias':>7}{'frames':>8}")
+    for name, row in rows.items():
+        print(f"{name:<38}{row['mae']:7.2f}{row['rmse']:7.2f}{row['bias']:+7.2f}{row['frames']:8}")
+    if dataset in PUBLISHED:
+        mae, rmse = PUBLISHED[dataset]
+        print(f"{'test, as the paper reports it':<38}{mae:7.2f}{rmse:7.2f}")
+    if schedule := metrics.get("schedule"):
+        print("Schedule: {name}, {stage1_steps} + {stage2_steps} steps.".format(**schedule))

@@ -1,0 +1,91 @@
+"""TFDS records -> batches, through Grain."""
+
+import functools
+import math
+from collections.abc import Sequence
+
+import grain
+import numpy as np
+import tensorflow_datasets as tfds
+
+from lstn_jax.annotations.clip import Clip
+from lstn_jax.data.augment import Augmentation, Example, Pair, make_example
+from lstn_jax.data.builder import FramePairs
+from lstn_jax.parallel import usable_cores
+from lstn_jax.video.images import read_image
+
+DECODED_BYTES = 3 * 2**29  # A small dataset is decoded once.
+
+
+class TrainingPairs:
+    """The records of `clips`, which are the builder's training clips less the validation frames."""
+
+    def __init__(self, builder: FramePairs, clips: Sequence[Clip], *, use_similarity: bool) -> None:
+        undecoded = {name: tfds.decode.SkipDecoding() for name in ("frame", "next_frame")}
+        self._records = builder.as_data_source("train", decoders=undecoded)
+        self._use_similarity = use_similarity
+        kept = {clip.name: clip for clip in clips}
+        frames = [(clip.name, index) for clip in builder.clips["train"] for index in clip.heads_xy]
+        self._positions = [
+            (position, kept[name])
+            for position, (name, index) in enumerate(frames)
+            if name in kept and index in kept[name].heads_xy
+        ]
+        fit_in_memory = DECODED_BYTES // (3 * math.prod(builder.working_hw))
+        self._cached = functools.lru_cache(None if len(self) <= fit_in_memory else 0)(self._read)
+
+    def __len__(self) -> int:
+        return len(self._positions)
+
+    def __getitem__(self, item: int) -> Pair:
+        return self._cached(item)
+
+    def _read(self, item: int) -> Pair:
+        position, clip = self._positions[item]
+        record = self._records[position]
+        weights = (
+            record["similarity"] if self._use_similarity else np.ones_like(record["similarity"])
+        )
+        # The last training frame's successor may be a validation frame.
+        has_next = bool(record["has_next"]) and int(record["index"]) + 1 in clip.heads_xy
+        frame = read_image(record["frame"])
+        return Pair(
+            frame, record["heads_xy"], record["next_heads_xy"], weights * has_next, clip.roi
+        )
+
+
+def batches(
+    pairs: Sequence[Pair] | TrainingPairs,
+    steps: range,
+    *,
+    batch_size: int,
+    devices: int,
+    seed: int,
+    augmentation: Augmentation,
+    sigma_px: float,
+) -> grain.MapDataset:
+    """Each depends only on the seed and its step, so a resumed run needs no state from here."""
+    examples = (
+        grain.MapDataset.source(pairs)
+        .seed(seed)
+        .shuffle()
+        .repeat()
+        .random_map(functools.partial(make_example, augmentation=augmentation, sigma_px=sigma_px))
+    )
+    stacked = examples.batch(batch_size, batch_fn=functools.partial(stack, devices=devices))
+    return stacked[steps.start : steps.stop]
+
+
+def stack(examples: Sequence[Example], devices: int) -> Example:
+    """To [devices, examples on each, ...], padded with zeros, whose `real` is 0."""
+    padding = [Example._make(map(np.zeros_like, examples[0]))] * (-len(examples) % devices)
+    return Example._make(
+        np.stack(parts).reshape(devices, -1, *parts[0].shape)
+        for parts in zip(*examples, *padding, strict=True)
+    )
+
+
+def prefetched(dataset: grain.MapDataset) -> grain.DatasetIterator:
+    threads = min(16, max(1, usable_cores() - 1))
+    options = grain.ReadOptions(num_threads=threads, prefetch_buffer_size=threads + 2)
+    return iter(dataset.to_iter_dataset(options))

@@ -1,0 +1,88 @@
+"""The `lstn` command: flags, dispatch and exit codes."""
+
+import argparse
+import importlib
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from lstn_jax import __version__, runtime
+from lstn_jax.errors import InputError
+
+# Each is a module in `cli` with a docstring, `EXAMPLE`, `add_flags(parser)` and `run(args)`.
+COMMANDS = ("count", "train", "prepare", "evaluate", "inspect")
+OVERRIDE = "--config."
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lstn",
+        description="Count the people in a video. With no command, it trains.",
+        epilog="example:\n  lstn train --config=configs/synthetic.py --workdir=runs/demo",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=f"lstn-jax {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for name in COMMANDS:
+        module = importlib.import_module(f"lstn_jax.cli.{name}")
+        command = commands.add_parser(
+            name,
+            help=(module.__doc__ or "").partition("\n")[0],
+            description=module.__doc__,
+            epilog=f"example:\n  {module.EXAMPLE}",
+            formatter_class=argparse.RawDescriptionHelpFormatter,
+            allow_abbrev=False,
+        )
+        module.add_flags(command)
+        command.set_defaults(run=module.run)
+    return parser
+
+
+def _parse(argv: Sequence[str]) -> argparse.Namespace:
+    # A setting's flag is not known until its config is loaded, so these are taken out first.
+    flags, overrides = [], {}
+    words = iter(argv)
+    for word in words:
+        if word.startswith(OVERRIDE):
+            name, equals, value = word.removeprefix(OVERRIDE).partition("=")
+            overrides[name] = value if equals else next(words, "")
+        else:
+            flags.append(word)
+    if not argv:
+        flags = ["--help"]
+    elif argv[0].startswith("-") and argv[0] not in ("-h", "--help", "--version"):
+        flags.insert(0, "train")
+    parser = _parser()
+    args = parser.parse_args(flags)
+    if overrides and "config" not in args:
+        parser.error(f"{OVERRIDE}{next(iter(overrides))} goes with a command that takes --config")
+    args.overrides = overrides
+    return args
+
+
+def main(argv: Sequence[str]) -> int:
+    """Runs one command and returns its exit code."""
+    args = _parse(argv)
+    try:
+        return args.run(args) or 0
+    except InputError as error:
+        print(f"lstn: error: {error}", file=sys.stderr)
+    except BrokenPipeError:
+        # Or Python would complain again when it flushes standard output at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except OSError as error:
+        print(f"lstn: error: {error}. Check the path, its rights and free space.", file=sys.stderr)
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    return 2
+
+
+def run() -> None:
+    runtime.configure()
+    sys.exit(main(sys.argv[1:]))
+
+
+if __name__ == "__main__":
+    run()

@@ -1,0 +1,104 @@
+"""Orbax checkpoints: `STEP/weights`, `STEP/optimizer` and `STEP/progress`."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import jax
+import numpy as np
+import orbax.checkpoint as ocp
+from absl import logging
+
+from lstn_jax.errors import InputError
+from lstn_jax.models.lstn import Variables
+
+FORMAT_VERSION = 1
+KEPT = 3
+
+
+class Checkpoint(NamedTuple):
+    """All on the host, so that it restores on any number of devices.
+
+    Attributes:
+        step: Steps done, over both stages.
+        optimizer: The leaves of its state, whose structure is Optax's to change.
+        validation: The scores at the end of each stage so far.
+    """
+
+    step: int
+    variables: Variables
+    optimizer: list[np.ndarray]
+    validation: dict[str, dict[str, float]]
+
+
+class Checkpoints:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        options = ocp.CheckpointManagerOptions(
+            max_to_keep=KEPT, enable_async_checkpointing=False, cleanup_tmp_directories=True
+        )
+        self._manager = ocp.CheckpointManager(folder.absolute(), options=options)
+
+    def latest_step(self) -> int | None:
+        return self._manager.latest_step()
+
+    def save(self, checkpoint: Checkpoint) -> None:
+        progress = {"format_version": FORMAT_VERSION, "validation": checkpoint.validation}
+        items = ocp.args.Composite(
+            weights=ocp.args.StandardSave(jax.device_get(checkpoint.variables)),
+            optimizer=ocp.args.StandardSave(jax.device_get({"leaves": checkpoint.optimizer})),
+            progress=ocp.args.JsonSave(progress),
+        )
+        try:
+            self._manager.save(checkpoint.step, args=items)
+        except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
+            raise InputError(
+                f"{self.folder}: cannot save step {checkpoint.step} ({_first_line(error)}). Earlier "
+                "checkpoints are kept: free some space, and run the same command to resume."
+            ) from error
+
+    def restore(self) -> Checkpoint | None:
+        """The newest one that can be read. Damaged ones after it are set aside."""
+        steps = sorted(self._manager.all_steps(), reverse=True)
+        for tried, step in enumerate(steps):
+            try:
+                checkpoint = self._read(step)
+            except InputError:
+                raise
+            except Exception as error:  # Orbax and TensorStore raise many kinds.
+                logging.warning("Checkpoint %d is damaged (%s).", step, _first_line(error))
+                continue
+            for damaged in steps[:tried]:
+                self._set_aside(damaged)
+            return checkpoint
+        if steps:
+            raise InputError(
+                f"{self.folder}: every checkpoint is damaged. Restore the folder from a copy, or "
+                "delete it to train from the start."
+            )
+        return None
+
+    def _read(self, step: int) -> Checkpoint:
+        def item(name: str, args: Any) -> Any:
+            return self._manager.restore(step, args=ocp.args.Composite(**{name: args}))[name]
+
+        progress = item("progress", ocp.args.JsonRestore())
+        if progress["format_version"] > FORMAT_VERSION:
+            raise InputError(
+                f"{self.folder}: has format version {progress['format_version']}, and this "
+                f"release reads up to {FORMAT_VERSION}. Upgrade lstn-jax."
+            )
+        variables = item("weights", ocp.args.StandardRestore())
+        optimizer = item("optimizer", ocp.args.StandardRestore())["leaves"]
+        return Checkpoint(step, variables, optimizer, progress["validation"])
+
+    def _set_aside(self, step: int) -> None:
+        taken = len(list(self.folder.parent.glob("damaged-checkpoint-*")))
+        (self.folder / str(step)).rename(self.folder.parent / f"damaged-checkpoint-{taken}-{step}")
+        self._manager.reload()
+
+    def close(self) -> None:
+        self._manager.close()
+
+
+def _first_line(error: Exception) -> str:
+    return str(error).partition("\n")[0][:200]

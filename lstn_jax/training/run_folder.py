@@ -1,0 +1,76 @@
+"""A run's folder, and the rule that it holds one experiment and has one writer."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import filelock
+
+from lstn_jax.errors import InputError
+from lstn_jax.files import write_json
+from lstn_jax.settings import flatten
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    def read(self, name: str) -> dict[str, Any]:
+        """One of its JSON files; empty if that is not written yet."""
+        file = self.path / name
+        try:
+            value = json.loads(file.read_bytes())
+            if not isinstance(value, dict):
+                raise ValueError("not a JSON object")
+        except FileNotFoundError:
+            return {}
+        except ValueError as error:
+            raise InputError(
+                f"{file}: is damaged ({error}). Restore it, or choose another --workdir."
+            ) from error
+        return value
+
+    def require_same(self, settings: dict[str, Any]) -> None:
+        """That each of these is as the run recorded it, if it has begun."""
+        saved = flatten(self.read("config.json"))
+        wanted = flatten(json.loads(json.dumps(settings)))
+        differences = [
+            f"  {name}: {saved[name]!r} there, {value!r} now"
+            for name, value in wanted.items()
+            if name in saved and saved[name] != value
+        ]
+        if saved and "preset" not in saved:
+            raise InputError(f"{self.path}: its config.json is not ours. Choose another --workdir.")
+        if differences:
+            raise InputError(
+                f"{self.path}: holds a run with other settings, and was left as it is.\n"
+                + "\n".join(differences)
+                + "\nGive the same settings and data to resume it, or choose another --workdir."
+            )
+
+    @contextlib.contextmanager
+    def claim(self, settings: dict[str, Any]) -> Iterator[None]:
+        self.path.mkdir(parents=True, exist_ok=True)
+        try:
+            lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+        except filelock.Timeout as error:
+            raise InputError(
+                f"{self.path}: another run is using it. Stop that one, or choose another --workdir."
+            ) from error
+        with lock:
+            self.require_same(settings)
+            if not (self.path / "config.json").exists():
+                self._require_no_results()
+                write_json(self.path / "config.json", settings)
+            yield
+
+    def _require_no_results(self) -> None:
+        for name in ("checkpoints", "model", "metrics.json", "summary.png"):
+            if (self.path / name).exists():
+                raise InputError(
+                    f"{self.path}: holds `{name}` but no config.json, so it is not a run to "
+                    "resume. Choose another --workdir."
+                )

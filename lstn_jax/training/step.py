@@ -1,0 +1,97 @@
+"""One training step. It is pure; `parallel_step` spreads it over the devices."""
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import jax
+import jax.numpy as jnp
+import optax
+from flax.traverse_util import flatten_dict, unflatten_dict
+from jax import Array, lax
+
+from lstn_jax.data.augment import Example
+from lstn_jax.models.layers import Mode
+from lstn_jax.models.lstn import Lstn, Variables
+from lstn_jax.ops.losses import REGRESSION_LOSSES, warp_error
+
+AXIS = "devices"
+
+Parameters = dict[str, Array]  # By path, such as "regressor/trunk/conv1/kernel".
+
+
+class State(NamedTuple):
+    variables: Variables
+    optimizer: optax.OptState
+
+
+class Losses(NamedTuple):
+    total: Array
+    regression: Array
+    warp: Array
+
+
+@dataclass(frozen=True)
+class Objective:
+    """What a stage minimises, and which weights it may change.
+
+    Attributes:
+        lst_weight: Lambda in Eq. 8, or None to leave LST out.
+        fixed_layers: How many of the trunk's first convolutions do not train.
+    """
+
+    regression: str
+    lst_weight: float | None = None
+    fixed_layers: int = 0
+    dtype: str = "float32"
+
+    def trainable(self, variables: Variables) -> Parameters:
+        fixed = [f"regressor/trunk/conv{layer + 1}/" for layer in range(self.fixed_layers)]
+        fixed += ["lst/"] if self.lst_weight is None else []
+        parameters = flatten_dict(variables["params"], sep="/")
+        return {path: p for path, p in parameters.items() if not path.startswith(tuple(fixed))}
+
+
+def train_step(
+    state: State,
+    batch: Example,
+    *,
+    module: Lstn,
+    objective: Objective,
+    optimizer: optax.GradientTransformation,
+    frozen_norm: bool,
+) -> tuple[State, Losses]:
+    real = jnp.asarray(batch.real)
+    mode = Mode(None if frozen_norm else real, AXIS, objective.fixed_layers, objective.dtype)
+    shares = real / lax.psum(real.sum(), AXIS)  # The 1 / T of Eq. 3 and 6, with padding left out.
+
+    def this_devices_loss(trainable: Parameters) -> tuple[Array, tuple[Losses, Any]]:
+        variables = _with_parameters(state.variables, trainable)
+        density, updated = module.apply(variables, batch.frame, mode, mutable=["batch_stats"])
+        density *= batch.counted
+        regression = shares @ REGRESSION_LOSSES[objective.regression](density, batch.target)
+        total, warp = regression, jnp.zeros(())
+        if objective.lst_weight is not None:
+            warped = module.apply(variables, density, method="warp") * batch.counted
+            warp = shares @ warp_error(warped, batch.next_target, batch.similarity)
+            total = regression + objective.lst_weight * warp  # Eq. 8
+        return total, (Losses(total, regression, warp), updated)
+
+    trainable = objective.trainable(state.variables)
+    gradients, (losses, updated) = jax.grad(this_devices_loss, has_aux=True)(trainable)
+    gradients, losses = lax.psum((gradients, losses), AXIS)
+    updates, optimizer_state = optimizer.update(gradients, state.optimizer, trainable)
+    variables = _with_parameters(state.variables, optax.apply_updates(trainable, updates))
+    return State({**variables, **updated}, optimizer_state), losses
+
+
+def _with_parameters(variables: Variables, parameters: Any) -> Variables:
+    merged = {**flatten_dict(variables["params"], sep="/"), **parameters}
+    return {**variables, "params": unflatten_dict(merged, sep="/")}
+
+
+def parallel_step(**settings: Any) -> Callable[[State, Example], tuple[State, Losses]]:
+    """`train_step` on a batch whose first axis runs over the devices. It uses up the old state."""
+    step = functools.partial(train_step, **settings)
+    return jax.pmap(step, AXIS, in_axes=(None, 0), out_axes=None, donate_argnums=0)
