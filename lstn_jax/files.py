@@ -24,7 +24,7 @@ def bundled_folder(name: str) -> Path:
 
 @contextlib.contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
-    """Yields a draft path for a file or a new folder, which becomes `path` if the block ends well."""
+    """Yields a draft path for a file or new folder. It becomes `path` if the block ends well."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".draft-{os.getpid()}-{path.name}")
     try:

@@ -17,7 +17,7 @@ M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 
 
 def keep_freed_memory() -> None:
-    """Has glibc reuse large blocks. By default XLA faults in each page of its buffers every call."""
+    """Has glibc reuse large blocks. Otherwise every call faults in XLA's buffers anew."""
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(M_MMAP_MAX, 0)

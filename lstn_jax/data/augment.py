@@ -88,7 +88,7 @@ def make_example(
     )
     frame = _vary_colour(_cut(pair.frame, down, across), rng, augmentation.gain)
 
-    # Targets are drawn over the whole frame and then cut, so a head on the crop's edge counts in part.
+    # Drawn over the whole frame and then cut, so that a head on the crop's edge counts in part.
     rows, columns = down.edges(), across.edges()
     counted = cells_touching(pair.roi, rows / down.frame, columns / across.frame)
     to_grid = STRIDE / np.array([across.cell, down.cell])

@@ -1,6 +1,7 @@
 """The one TFDS builder, which turns any dataset's clips into frame pairs."""
 
 import abc
+import contextlib
 import functools
 import hashlib
 import itertools
@@ -90,13 +91,14 @@ class FramePairs(tfds.core.ShardBasedBuilder):
         kwargs.setdefault("download_config", tfds.download.DownloadConfig(try_download_gcs=False))
         folder = Path(self.data_dir).parent
         folder.mkdir(parents=True, exist_ok=True)
-        with filelock.FileLock(folder / "prepare.lock"), tfds.core.utils.tqdm_utils.async_tqdm():
+        with filelock.FileLock(folder / "prepare.lock"):
             for leftover in folder.glob("incomplete.*"):  # From a process that was killed.
                 shutil.rmtree(leftover)
             if self.is_prepared():  # Perhaps by the process that we waited for.
                 self.info.read_from_directory(self.data_dir)
             else:
-                super().download_and_prepare(**kwargs)
+                with contextlib.redirect_stdout(None):  # TFDS would announce a download.
+                    super().download_and_prepare(**kwargs)
 
     def _info(self) -> tfds.core.DatasetInfo:
         def image() -> tfds.features.Image:

@@ -52,8 +52,8 @@ class Checkpoints:
             self._manager.save(checkpoint.step, args=items)
         except (OSError, ValueError) as error:  # TensorStore reports a full disk as a ValueError.
             raise InputError(
-                f"{self.folder}: cannot save step {checkpoint.step} ({_first_line(error)}). Earlier "
-                "checkpoints are kept: free some space, and run the same command to resume."
+                f"{self.folder}: cannot save step {checkpoint.step} ({_first_line(error)}). "
+                "Earlier checkpoints are kept: free some space, and run the same command to resume."
             ) from error
 
     def restore(self) -> Checkpoint | None:

@@ -29,7 +29,7 @@ EMPTY_SHARE = 0.05  # Finding less than this share of the people is a collapse.
 
 @dataclass(frozen=True)
 class Stage:
-    """`steps` counts on from the stage before. Batch statistics are fixed from `frozen_norm_from`."""
+    """`steps` runs on from the stage before. Batch statistics are fixed from `frozen_norm_from`."""
 
     name: str
     steps: range

@@ -1,0 +1,82 @@
+import jax
+import numpy as np
+import pytest
+from safetensors.numpy import save_file
+
+from lstn_jax.errors import InputError
+from lstn_jax.models import pretrained
+from lstn_jax.models.layers import BatchNorm, Mode
+from lstn_jax.models.lstn import REGRESSORS
+from lstn_jax.models.vgg16 import WIDTHS, Vgg16, max_pool
+
+
+@pytest.mark.parametrize("name", REGRESSORS)
+@pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
+def test_a_regressor_gives_float32_at_stride_8_for_fdsts_odd_map(name, dtype):
+    module, frames = REGRESSORS[name](), np.zeros((2, 360, 640, 3), np.uint8)
+    density, variables = jax.eval_shape(
+        lambda: module.init_with_output(jax.random.key(0), frames, Mode(dtype=dtype))
+    )
+    assert (density.shape, density.dtype) == ((2, 45, 80), np.float32)
+    assert {leaf.dtype.name for leaf in jax.tree.leaves(variables)} == {"float32"}
+
+
+def test_pooling_matches_xlas_own():
+    x = np.random.default_rng(0).normal(size=(2, 4, 6, 3)).astype(np.float32)
+    expected = jax.lax.reduce_window(x, -np.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+    np.testing.assert_array_equal(max_pool(x), expected)
+
+
+def test_batch_norm_takes_its_statistics_from_the_real_examples_of_all_devices():
+    x = np.random.default_rng(0).normal(3, 2, (8, 1, 4, 4, 2)).astype(np.float32)
+    real = (np.arange(8) < 5).astype(np.float32)[:, None]
+    norm = BatchNorm(momentum=0.0)
+    variables = norm.init(jax.random.key(0), x[0], Mode())
+    outputs, updated = jax.pmap(
+        lambda x, real: norm.apply(variables, x, Mode(real, "i"), mutable=["batch_stats"]), "i"
+    )(x, real)
+    mean, var = x[:5].reshape(-1, 2).mean(0), x[:5].reshape(-1, 2).var(0)
+    np.testing.assert_allclose(outputs, (x - mean) / np.sqrt(var), atol=1e-4)
+    np.testing.assert_allclose(updated["batch_stats"]["var"], np.tile(var, (8, 1)), rtol=1e-4)
+
+
+@pytest.fixture
+def cached_weights(tmp_path, monkeypatch):
+    monkeypatch.setenv("LSTN_CACHE", str(tmp_path))
+    return tmp_path / "weights" / "vgg16.safetensors"
+
+
+def test_imagenet_weights_are_downloaded_once_and_fit_the_trunk(
+    tmp_path, monkeypatch, cached_weights
+):
+    rng, tensors, downloads = np.random.default_rng(0), {}, []
+    for index, inputs, width in zip(pretrained.TORCH_LAYERS, (3, *WIDTHS), WIDTHS, strict=False):
+        tensors[f"features.{index}.weight"] = rng.random((width, inputs, 3, 3), np.float32)
+        tensors[f"features.{index}.bias"] = rng.random(width, np.float32)
+    save_file(tensors, tmp_path / "hub")
+    monkeypatch.setattr(
+        "huggingface_hub.hf_hub_download",
+        lambda *args, **_: downloads.append(args) or str(tmp_path / "hub"),
+    )
+    pretrained.vgg16_trunk()
+    trunk = pretrained.vgg16_trunk()
+
+    assert len(downloads) == 1
+    shapes = jax.eval_shape(Vgg16().init, jax.random.key(0), np.zeros((1, 8, 8, 3)))
+    assert jax.tree.map(np.shape, trunk) == jax.tree.map(np.shape, shapes["params"]["trunk"])
+    assert trunk["conv3"]["kernel"][0, 2, 5, 7] == tensors["features.5.weight"][7, 5, 0, 2]
+
+
+def test_no_network_names_the_file_to_fetch_and_where_to_put_it(cached_weights):
+    with pytest.raises(InputError, match="Cannot download") as error:  # The tests run offline.
+        pretrained.vgg16_trunk()
+    assert str(cached_weights) in str(error.value)
+    assert not cached_weights.exists()
+
+
+def test_half_a_weights_file_is_named(cached_weights):
+    cached_weights.parent.mkdir()
+    save_file({"features.0.weight": np.zeros((64, 3, 3, 3), np.float32)}, cached_weights)
+    cached_weights.write_bytes(cached_weights.read_bytes()[:3000])
+    with pytest.raises(InputError, match=r"vgg16\.safetensors: is damaged"):
+        pretrained.vgg16_trunk()

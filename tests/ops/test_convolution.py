@@ -1,0 +1,41 @@
+import jax
+import numpy as np
+import pytest
+import scipy.ndimage
+
+from lstn_jax.ops.convolution import convolve3x3
+
+
+def reference(inputs, kernel, dilation):
+    spread = np.zeros((2 * dilation + 1, 2 * dilation + 1, *kernel.shape[2:]))
+    spread[::dilation, ::dilation] = kernel
+    outputs = np.zeros((*inputs.shape[:3], kernel.shape[3]))
+    for channel, feature in np.ndindex(kernel.shape[2:]):
+        outputs[..., feature] += scipy.ndimage.correlate(
+            inputs[..., channel].astype(float), spread[None, ..., channel, feature], mode="constant"
+        )
+    return outputs
+
+
+@pytest.mark.parametrize(
+    ("shape", "dilation"),
+    [((2, 8, 12, 16), 1), ((1, 5, 3, 17), 1), ((2, 9, 14, 16), 2), ((1, 6, 7, 3), 2)],
+)
+def test_values_and_gradients_match_scipy(shape, dilation):
+    rng = np.random.default_rng(0)
+    inputs, input_step = rng.normal(size=(2, *shape)).astype(np.float32)
+    kernel, kernel_step = rng.normal(size=(2, 3, 3, shape[-1], 5)).astype(np.float32)
+    weights = rng.normal(size=(*shape[:3], 5)).astype(np.float32)
+
+    @jax.jit
+    def run(inputs, kernel):
+        outputs, back = jax.vjp(lambda x, k: convolve3x3(x, k, dilation=dilation), inputs, kernel)
+        return outputs, *back(weights)
+
+    outputs, by_inputs, by_kernel = run(inputs, kernel)
+    np.testing.assert_allclose(outputs, reference(inputs, kernel, dilation), atol=1e-3)
+    # It is linear in each argument, so a step of any length gives the exact derivative.
+    along_inputs = np.vdot(weights, reference(input_step, kernel, dilation))
+    along_kernel = np.vdot(weights, reference(inputs, kernel_step, dilation))
+    assert np.vdot(by_inputs, input_step) == pytest.approx(along_inputs, abs=0.02)
+    assert np.vdot(by_kernel, kernel_step) == pytest.approx(along_kernel, abs=0.02)
