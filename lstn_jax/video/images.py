@@ -8,8 +8,10 @@ from natsort import natsorted
 from PIL import Image, ImageOps
 
 from lstn_jax.errors import InputError
+from lstn_jax.ops.preprocessing import Size
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
+MAX_MEGAPIXELS = 80
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -21,14 +23,41 @@ def list_images(folder: Path) -> list[Path]:
     )
 
 
+def check_size(size_hw: Size, name: object) -> None:
+    height, width = size_hw
+    if height * width > MAX_MEGAPIXELS * 1e6:
+        raise InputError(
+            f"{name}: is {width}x{height}, over the limit of {MAX_MEGAPIXELS} megapixels. "
+            "Scale it down."
+        )
+
+
 def read_image(source: Path | bytes) -> np.ndarray:
     """An image file, or its bytes, as displayed: uint8 RGB [H, W, 3]."""
+    name = "image" if isinstance(source, bytes) else source
     try:
         with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
+            check_size((image.height, image.width), name)
             ImageOps.exif_transpose(image, in_place=True)
-            return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
-    except (OSError, SyntaxError) as error:
-        name = "image" if isinstance(source, bytes) else source
+            return to_rgb(image, name)
+    except Image.DecompressionBombError as error:
+        raise InputError(
+            f"{name}: is over the limit of {MAX_MEGAPIXELS} megapixels. Scale it down."
+        ) from error
+    except (OSError, SyntaxError, ValueError) as error:
         raise InputError(
             f"{name}: cannot be read as an image ({error}). Replace it with a whole copy."
         ) from error
+
+
+def to_rgb(image: Image.Image, name: object) -> np.ndarray:
+    """Uint8 RGB [H, W, 3]. What is transparent becomes white."""
+    if image.mode in ("I", "F"):
+        raise InputError(f"{name}: has 32-bit pixels of no known range. Save it with 8 or 16 bits.")
+    if image.mode.startswith("I;16"):  # Pillow would clip these at 255.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        layer = image if image.mode == "RGBA" else image.convert("RGBA")
+        image = Image.new("RGB", image.size, "white")
+        image.paste(layer, mask=layer)
+    return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
