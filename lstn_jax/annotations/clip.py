@@ -10,6 +10,9 @@ import numpy as np
 
 from lstn_jax.video.images import read_image
 
+# Labelled points reach a little off the image. Further off, the labels are of another size.
+MARGIN = 0.1
+
 
 class Frames(Protocol):
     """The pictures of a clip. Several threads may read at once."""

@@ -6,14 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lstn_jax.annotations.clip import Clip
+from lstn_jax.annotations.clip import MARGIN, Clip
 from lstn_jax.errors import InputError
 from lstn_jax.ops.preprocessing import Size, same_shape, to_working
 from lstn_jax.parallel import map_ahead
 
 FRAMES_PER_JOB = 10
-# Publishers' points reach a few pixels off the image. Further off, the labels are of another size.
-MARGIN = 0.1
 
 
 @dataclass(frozen=True, eq=False)
