@@ -4,9 +4,14 @@ import re
 from pathlib import PurePosixPath
 
 YEAR, TWO, GAP = r"(?:19|20)\d\d", r"[0-3]\d", r"[-_./]?"
-DATE = rf"{YEAR}{GAP}[01]\d{GAP}{TWO}|{TWO}{GAP}{TWO}{GAP}{YEAR}|\d\d[01]\d{TWO}(?=[-_T]?\d{{4}})"
+DATE = "|".join(
+    (
+        rf"{YEAR}{GAP}[01]\d{GAP}{TWO}",
+        rf"{TWO}{GAP}{TWO}{GAP}{YEAR}(?!\d)",
+        rf"\d\d[01]\d{TWO}(?=[-_T]?\d{{4}})",
+    )
+)
 TIME = r"(?:[-_./:T ]?\d\d){0,3}(?:[._]?\d{3}(?!\d))?(?:Z|[+-]\d\d:?\d\d)?"
-# A camera's number comes before the date as often as not, so a date starts a run of digits.
 DATE_AND_TIME = re.compile(rf"[-_. ]?(?<!\d)(?:{DATE}){TIME}")
 
 

@@ -3,15 +3,15 @@
 import contextlib
 import math
 from collections.abc import Iterator, Sequence
-from datetime import tzinfo
 from pathlib import Path
 
 import matplotlib.dates
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
 
 from lstn_jax.files import written_whole
+from lstn_jax.inference.axes import add_legend, date_axis
 from lstn_jax.inference.cameras import camera_of
 from lstn_jax.inference.counts_csv import Row
 from lstn_jax.inference.job import Counted
@@ -21,7 +21,6 @@ from lstn_jax.ops.preprocessing import resize
 from lstn_jax.video.frame import elapsed_s
 
 MOST_POINTS = 10_000
-MOST_LEGEND_ENTRIES = 16
 
 
 @contextlib.contextmanager
@@ -60,7 +59,7 @@ def _draw_plot(series: Sequence[Sequence[Row]], zones: Sequence[Zone]) -> Figure
     axes = figure.add_subplot(ylabel="people")
     dated = all(rows[0].timestamp for rows in series)
     timed = all(rows[0].time_s is not None for rows in series)
-    lines: dict[str, matplotlib.lines.Line2D] = {}
+    lines: dict[str, Line2D] = {}
 
     def draw(label: str, x: Sequence[float], y: Sequence[float]) -> None:
         colour = lines[label].get_color() if label in lines else f"C{len(lines)}"
@@ -90,17 +89,8 @@ def _draw_plot(series: Sequence[Sequence[Row]], zones: Sequence[Zone]) -> Figure
     else:
         axes.set_xlabel("seconds" if timed else "frame")
     axes.set_ylim(bottom=0)
-    if len(lines) <= MOST_LEGEND_ENTRIES:
-        legend = figure.legend(lines.values(), lines, loc="outside right upper", frameon=False)
-        for text in legend.get_texts():
-            text.set_parse_math(False)
+    add_legend(figure, lines)
     return figure
-
-
-def date_axis(axes: Axes, zone: tzinfo | None) -> None:
-    locator = matplotlib.dates.AutoDateLocator(zone)
-    axes.xaxis.set_major_locator(locator)
-    axes.xaxis.set_major_formatter(matplotlib.dates.ConciseDateFormatter(locator, zone))
 
 
 @contextlib.contextmanager

@@ -51,12 +51,12 @@ def draw_overlay(counted: Counted) -> np.ndarray:
     image = Image.fromarray(_with_heat(result.picture, result.density))
     draw = ImageDraw.Draw(image, "RGBA")
     text_px = max(10, min(image.size) // 28)
-    for placed in counted.zones:
-        _draw_zone(draw, image.size, placed, row.zones[placed.zone.name], text_px)
+    for line, placed in enumerate(reversed(counted.zones), start=1):
+        _draw_zone(draw, image.size, placed, row.zones[placed.zone.name], text_px, line)
     title = f"{row.count:.1f} people" if row.status == "ok" else f"camera {row.status}"
     if row.timestamp:
         title += f"   {row.timestamp:%Y-%m-%d %H:%M:%S}"
-    _label(draw, image.size, (0, 0), title, (255, 255, 255), round(1.3 * text_px))
+    _label(draw, 0, title, (255, 255, 255), round(1.3 * text_px))
     return np.asarray(image)
 
 
@@ -68,32 +68,31 @@ def _with_heat(picture: np.ndarray, density: np.ndarray) -> np.ndarray:
 
 
 def _draw_zone(
-    draw: ImageDraw.ImageDraw, size_wh: Size, placed: PlacedZone, count: float, text_px: int
+    draw: ImageDraw.ImageDraw,
+    size_wh: Size,
+    placed: PlacedZone,
+    count: float,
+    text_px: int,
+    line: int,
 ) -> None:
+    """Its outline and name in place, and its figures on a line counted from the bottom."""
     zone, corners_xy = placed.zone, placed.corners_xy * size_wh
     colour = ALARM_COLOUR if zone.is_over_capacity(count) else ZONE_COLOUR
     draw.line([(x, y) for x, y in (*corners_xy, corners_xy[0])], colour, max(1, text_px // 8))
     text = f"{zone.name}: {count:.1f}"
     text += "" if zone.capacity is None else f" of {zone.capacity:g}"
     text += f", {count / zone.area_m2:.2f}/m²" if zone.area_m2 else ""
-    # At the bottom left corner, clear of the title.
-    x, y = max(corners_xy.clip(0, size_wh), key=lambda corner: corner[1] - corner[0])
-    _label(draw, size_wh, (x + 2, y - 1.5 * text_px - 2), text, colour, text_px)
+    _label(draw, size_wh[1] - 1.5 * text_px * line, text, colour, text_px)
+    x, y = corners_xy.clip(0, size_wh).mean(axis=0)
+    draw.text((x, y), zone.name, colour, _font(text_px), "mm", stroke_width=1, stroke_fill="black")
 
 
 def _label(
-    draw: ImageDraw.ImageDraw,
-    size_wh: Size,
-    corner_xy: tuple[float, float],
-    text: str,
-    colour: tuple[int, int, int],
-    text_px: int,
+    draw: ImageDraw.ImageDraw, top: float, text: str, colour: tuple[int, int, int], text_px: int
 ) -> None:
-    font = _font(text_px)
-    width, height = font.getlength(text) + text_px / 2, 1.5 * text_px
-    x, y = max(0, min(corner_xy[0], size_wh[0] - width)), max(0, corner_xy[1])
-    draw.rectangle((x, y, x + width, y + height), (0, 0, 0, 170))
-    draw.text((x + text_px / 4, y + height / 2), text, colour, font, anchor="lm")
+    font, height = _font(text_px), 1.5 * text_px
+    draw.rectangle((0, top, font.getlength(text) + text_px / 2, top + height), (0, 0, 0, 170))
+    draw.text((text_px / 4, top + height / 2), text, colour, font, anchor="lm")
 
 
 @functools.cache

@@ -1,17 +1,20 @@
 """The one image decoder."""
 
+import contextlib
 import io
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from natsort import natsorted
-from PIL import Image, ImageOps
+from PIL import ExifTags, Image, ImageOps
 
 from lstn_jax.errors import InputError
 from lstn_jax.ops.preprocessing import Size
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".png", ".tif", ".tiff", ".webp"})
 MAX_MEGAPIXELS = 80
+TURNED = (5, 6, 7, 8)  # The EXIF orientations that swap height and width.
 
 
 def list_images(folder: Path) -> list[Path]:
@@ -35,11 +38,25 @@ def check_size(size_hw: Size, name: object) -> None:
 def read_image(source: Path | bytes) -> np.ndarray:
     """An image file, or its bytes, as displayed: uint8 RGB [H, W, 3]."""
     name = "image" if isinstance(source, bytes) else source
+    with _opened(io.BytesIO(source) if isinstance(source, bytes) else source, name) as image:
+        ImageOps.exif_transpose(image, in_place=True)
+        return to_rgb(image, name)
+
+
+def image_size(path: Path) -> Size:
+    """The height and width that `read_image` gives, without decoding where the format allows."""
+    with _opened(path, path) as image:
+        # Pillow itself turns a TIFF as it opens it.
+        turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in TURNED
+        return (image.width, image.height) if turned else (image.height, image.width)
+
+
+@contextlib.contextmanager
+def _opened(file: Path | io.BytesIO, name: object) -> Iterator[Image.Image]:
     try:
-        with Image.open(io.BytesIO(source) if isinstance(source, bytes) else source) as image:
+        with Image.open(file) as image:
             check_size((image.height, image.width), name)
-            ImageOps.exif_transpose(image, in_place=True)
-            return to_rgb(image, name)
+            yield image
     except Image.DecompressionBombError as error:
         raise InputError(
             f"{name}: is over the limit of {MAX_MEGAPIXELS} megapixels. Scale it down."
