@@ -2,7 +2,7 @@
 
 import jax.numpy as jnp
 from flax import linen as nn
-from jax import Array
+from jax import Array, lax
 
 from lstn_jax.models.layers import INFERENCE, ConvNorm, Density, Mode, space_to_depth, standardise
 
@@ -32,5 +32,5 @@ class Light(nn.Module):
         coarse = Residual(name="coarse")(layer(space_to_depth(fine, 2), 96, 1, "down16"), mode)
         coarse = ConvNorm(64, size=1, name="up")(coarse, mode)
         coarse = jnp.repeat(jnp.repeat(coarse, 2, axis=1), 2, axis=2)
-        x = nn.relu(fine + coarse[:, : fine.shape[1], : fine.shape[2]])
+        x = nn.relu(fine + lax.slice(coarse, (0, 0, 0, 0), fine.shape))
         return Density(name="density")(layer(x, 48, 3, "head"))

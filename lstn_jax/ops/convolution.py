@@ -75,7 +75,7 @@ def _dilated_winograd(inputs: Array, kernel: Array, dilation: int) -> Array:
     apart = apart.transpose(0, 2, 4, 1, 3, 5).reshape(-1, rows, columns, channels)
     outputs = _winograd(apart, kernel).reshape(batch, dilation, dilation, rows, columns, -1)
     outputs = outputs.transpose(0, 3, 1, 4, 2, 5).reshape(*padded.shape[:3], -1)
-    return outputs[:, :height, :width]
+    return lax.slice(outputs, (0, 0, 0, 0), (batch, height, width, kernel.shape[-1]))
 
 
 def _apply(transform: np.ndarray, tiles: Array) -> Array:
@@ -85,13 +85,13 @@ def _apply(transform: np.ndarray, tiles: Array) -> Array:
 
 def _input_spectrum(inputs: Array) -> Array:
     """[B, H, W, C] -> [36, tiles, C]"""
-    _, height, width, channels = inputs.shape
+    batch, height, width, channels = inputs.shape
     padded = jnp.pad(inputs, ((0, 0), (1, 1), (1, 1), (0, 0)))
     positions = [
         lax.slice(
             padded,
             (0, row, column, 0),
-            (len(padded), row + height - TILE + 1, column + width - TILE + 1, channels),
+            (batch, row + height - TILE + 1, column + width - TILE + 1, channels),
             (1, TILE, TILE, 1),
         )
         for row, column in np.ndindex(TILE + 2, TILE + 2)

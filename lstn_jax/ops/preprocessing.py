@@ -28,7 +28,8 @@ def resize(image: np.ndarray, size_hw: Size) -> np.ndarray:
     """Averages over areas when it shrinks, and is bilinear when it enlarges."""
     if image.shape[:2] == size_hw:
         return image
-    method = cv2.INTER_AREA if size_hw[0] < image.shape[0] else cv2.INTER_LINEAR
+    shrinks = size_hw[0] <= image.shape[0] and size_hw[1] <= image.shape[1]
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
     return cv2.resize(image, size_hw[::-1], interpolation=method)
 
 
