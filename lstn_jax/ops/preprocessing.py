@@ -29,7 +29,8 @@ def resize(image: np.ndarray, size_hw: Size) -> np.ndarray:
     if image.shape[:2] == size_hw:
         return image
     shrinks = size_hw[0] <= image.shape[0] and size_hw[1] <= image.shape[1]
-    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
+    # The plain bilinear method rounds down, by an amount that a count can feel.
+    method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR_EXACT
     return cv2.resize(image, size_hw[::-1], interpolation=method)
 
 
