@@ -1,0 +1,1 @@
+"""A user's own folder: videos or images, with the label files of any common tool."""
