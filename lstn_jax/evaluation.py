@@ -43,9 +43,10 @@ class Evaluation:
         return {**count_errors(self.estimated, self.true), "mean_count": float(self.true.mean())}
 
     def scores_by_clip(self) -> dict[str, dict[str, float]]:
+        starts = np.flatnonzero(self.clips[1:] != self.clips[:-1]) + 1
         return {
-            name: count_errors(self.estimated[self.clips == name], self.true[self.clips == name])
-            for name in dict.fromkeys(self.clips.tolist())
+            str(self.clips[rows[0]]): count_errors(self.estimated[rows], self.true[rows])
+            for rows in np.split(np.arange(len(self.clips)), starts)
         }
 
     def scores_of_constant(self, count: float) -> dict[str, float]:

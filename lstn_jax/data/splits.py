@@ -12,8 +12,8 @@ def hold_out(clips: Sequence[Clip], share: float) -> tuple[list[Clip], list[Clip
     """Training and validation clips: whole ones if there are enough, else the end of each."""
     every = max(2, round(1 / share))
     if len(clips) >= every:
-        held = list(clips[every - 1 :: every])
-        return [clip for clip in clips if clip not in held], held
+        kept = [clip for number, clip in enumerate(clips, start=1) if number % every]
+        return kept, list(clips[every - 1 :: every])
     training, validation = [], []
     for clip in clips:
         labels = list(clip.heads_xy.items())

@@ -79,8 +79,8 @@ def find_model(name: str | os.PathLike[str]) -> Path:
             return folder
     if (Path(name) / "config.json").is_file():
         raise InputError(f"{name}: this run has no model yet. Train it again to finish it.")
-    choices = f", or one of: {', '.join(shipped)}" if shipped else ""
-    raise InputError(f"{name}: no model is there. Give a run's folder or its `model`{choices}.")
+    choices = f", or one of: {', '.join(shipped)}" if shipped else ". `lstn train` makes one"
+    raise InputError(f"{name}: no model is there. Give a run's folder as the model{choices}.")
 
 
 def read_model(name: str | os.PathLike[str]) -> Model:

@@ -71,7 +71,7 @@ def run_experiment(
             write_json(workdir / "metrics.json", metrics)
             save_model(model, workdir / "model")
         split = "test" if score_test and "test" in builder.clips else "validation"
-        if split not in metrics:
+        if not metrics.keys() & {split, "test"}:
             clips = builder.clips["test"] if split == "test" else validation
             scored = evaluation.evaluate(read_model(workdir), clips, f"Scoring {split}")
             draw_summary(scored, split, workdir / "summary.png")

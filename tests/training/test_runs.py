@@ -71,6 +71,8 @@ def test_a_run_scores_every_test_frame_as_evaluate_and_count_do(data, finished, 
     errors = counts - [len(entry["regions"]) for label in labels for entry in label.values()]
     assert test["frames"] == len(errors) == 8
     assert test["mae"] == pytest.approx(np.abs(errors).mean(), abs=0.01)
+    by_clip = json.loads(scores.read_text())["test_clips"]
+    assert by_clip["test_data/5"]["bias"] == pytest.approx(errors[4:].mean(), abs=0.01)
     assert test["rmse"] == pytest.approx(np.sqrt(np.square(errors).mean()), abs=0.01)
 
 
