@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import io
 import math
 import signal
 import sys
@@ -83,6 +84,8 @@ def _positive(text: str) -> float:
 def run(args: argparse.Namespace) -> int:
     from lstn_jax.inference.summary import SourceSummary
 
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # As in a file, whatever the locale.
     job = _job(args)
 
     from lstn_jax.inference.outputs import feed_outputs
@@ -150,7 +153,7 @@ def _job(args: argparse.Namespace) -> "Job":
         done=prepare_to_resume(args.csv, [zone.name for zone in zones]) if args.resume else {},
         every_frame=args.every_frame,
         every_s=args.every,
-        duration_s=args.duration,
+        until_s=args.duration or math.inf,
         pictures=bool(args.overlay or args.dwell),
     )
 

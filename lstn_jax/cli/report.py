@@ -55,4 +55,4 @@ def run(args: argparse.Namespace) -> None:
         logging.info("For time over capacity and people per m², add --zones.")
     with written_whole(args.out) as draft:
         draft.write_text(report_page(records, zones, args.per), encoding="utf-8")
-    print(f"Wrote {args.out}: {', '.join(record.camera for record in records)}")
+    print(f"Wrote {args.out}.")

@@ -61,7 +61,7 @@ def _draw_plot(series: Sequence[Sequence[Row]], zones: Sequence[Zone]) -> Figure
     timed = all(rows[0].time_s is not None for rows in series)
     lines: dict[str, Line2D] = {}
 
-    def draw(label: str, x: Sequence[float], y: Sequence[float]) -> None:
+    def draw(label: str, x: Sequence[float], y: np.ndarray) -> None:
         colour = lines[label].get_color() if label in lines else f"C{len(lines)}"
         (lines[label],) = axes.plot(x, y, color=colour, linewidth=1, marker="o" * (len(x) == 1))
 
@@ -73,9 +73,9 @@ def _draw_plot(series: Sequence[Sequence[Row]], zones: Sequence[Zone]) -> Figure
         ok = np.array([row.status == "ok" for row in rows])
         name = camera_of(rows[0].source) if dated else rows[0].source
         draw(name, x, np.where(ok, [row.count for row in rows], math.nan))
-        for zone in rows[0].zones:
-            counts = [row.zones[zone] for row in rows]
-            draw(f"{name}: {zone}", x, np.where(ok, counts, math.nan))
+        for column in rows[0].zones:
+            counts = [row.zones[column] for row in rows]
+            draw(f"{name}: {column}", x, np.where(ok, counts, math.nan))
         axes.fill_between(x, 0, 1, where=~ok, color="0.88", transform=axes.get_xaxis_transform())
     for zone in zones:
         labels = [label for label in lines if label.endswith(f": {zone.name}")]
@@ -96,7 +96,9 @@ def _draw_plot(series: Sequence[Sequence[Row]], zones: Sequence[Zone]) -> Figure
 @contextlib.contextmanager
 def dwell_output(path: Path) -> Iterator[Feed]:
     """The mean density over the mean picture, from which those who walked by have faded."""
-    scene, people, frames = np.zeros(0), np.zeros(0), 0
+    scene: np.ndarray = np.zeros(0)
+    people: np.ndarray = np.zeros(0)
+    frames = 0
     last: Counted | None = None
 
     def feed(counted: Counted) -> None:

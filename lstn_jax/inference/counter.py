@@ -84,6 +84,7 @@ class CrowdCounter:
         every_frame: bool = False,
         every_s: float | None = None,
         from_s: float = 0,
+        until_s: float = math.inf,
         pictures: bool = False,
     ) -> Generator[Result, None, None]:
         """A result for each frame of a video, a folder of frames, a stream or a camera.
@@ -100,7 +101,7 @@ class CrowdCounter:
         session = Session(self._predictor, every_frame=every_frame, name=source.name)
         steps = (
             (session.gate(frame), _shrunk(frame) if pictures else None)
-            for frame in source.frames(Sampler(every_s, from_s))
+            for frame in source.frames(Sampler(every_s, from_s, until_s))
         )
         # A live frame that waits in a queue is a late one.
         ready = steps if isinstance(source, Live) else in_background([steps], FRAMES_AHEAD)
@@ -113,7 +114,7 @@ class Session:
     def __init__(self, predictor: Predictor, *, every_frame: bool, name: str = "image") -> None:
         self.gate = Gate(predictor.model.working_hw, every_frame=every_frame)
         self._predictor, self._name = predictor, name
-        self._density = np.zeros((0, 0), np.float32)
+        self._estimated = self._density = np.zeros((0, 0), np.float32)
         self._pushed = 0
 
     def count(
@@ -137,11 +138,12 @@ class Session:
 
     def _result(self, step: Step, picture: np.ndarray | None) -> Result:
         if step.pixels is not None:
-            density = self._estimate(step.pixels, step.status)
-            if step.carry:
-                density += step.carry * (self._density - density)
-            density.flags.writeable = False  # The results of unchanged frames share it.
-            self._density = density
+            self._estimated = self._estimate(step.pixels, step.status)
+        if step.carry == 0:
+            self._density = self._estimated
+        elif step.carry < 1:
+            self._density = self._estimated + step.carry * (self._density - self._estimated)
+        self._density.flags.writeable = False  # Later results may share it.
         return Result(
             count=float(self._density.sum(dtype=np.float64)),
             density=self._density,

@@ -1,13 +1,26 @@
 """Which frames of one camera need the network. It goes by pixels alone, so it can run ahead."""
 
+import math
 from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
 
 from lstn_jax.inference.status import FROZEN_AFTER_S, Status, StatusWatch
-from lstn_jax.ops.preprocessing import Size, to_working
-from lstn_jax.video.frame import Frame, elapsed_s
+from lstn_jax.ops.preprocessing import Size, resize, to_working
+from lstn_jax.ops.similarity import block_similarity
+from lstn_jax.video.frame import Frame, Picture, elapsed_s
+from lstn_jax.video.sampling import interval_number
+
+# benchmarks/steadying.py measures what these cost.
+LOOK_EVERY_S = 0.2
+MEMORY_S = 0.2
+FORGET_EVERY_S = 10  # So that no result depends on a far earlier frame.
+
+BETA = 30  # Of Eq. 7.
+CUT_GRID_HW, CUT_BELOW = (3, 4), 0.8  # A block's pixels jump by 20 grey levels, root mean square.
+BLOCK_PX, UNCHANGED_FROM = 32, 0.995  # They differ by at most 3.
+SHRINK = 4  # Averages a sensor's noise away.
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,8 +28,8 @@ class Step:
     """What to do for one frame. It holds no full-size pixels, so that many can wait in a queue.
 
     Attributes:
-        pixels: The working frame for the network, or None to repeat the last density.
-        carry: The share of the last density in the new one.
+        pixels: The working frame for the network, or None if its last estimate stands.
+        carry: The share of the last result in this one. The rest is the network's estimate.
     """
 
     index: int
@@ -30,16 +43,59 @@ class Step:
 
 def replay_from_s(time_s: float, every_s: float | None) -> float:
     """A new gate that starts here treats the frames after `time_s` as one that saw them all."""
-    return max(0, time_s - FROZEN_AFTER_S - (every_s or 0))
+    needed_s = time_s - FROZEN_AFTER_S - (every_s or 0) - LOOK_EVERY_S
+    return max(0, needed_s // FORGET_EVERY_S * FORGET_EVERY_S)
 
 
 class Gate:
+    """Glances at every frame for a cut, and looks closely a few times a second."""
+
     def __init__(self, working_hw: Size, *, every_frame: bool) -> None:
-        self._working_hw = working_hw
+        self._working_hw, self._every_frame = working_hw, every_frame
         self._status_of = StatusWatch()
+        self._status: Status = "ok"
+        self._looked_s = 0.0
+        self._frame_hw = (0, 0)
+        self._glance = self._computed = np.zeros(0)
 
     def __call__(self, frame: Frame) -> Step:
-        pixels = to_working(frame.picture.rgb(), self._working_hw)
-        status = self._status_of(pixels, elapsed_s(frame.index, frame.time_s))
+        now_s = elapsed_s(frame.index, frame.time_s)
+        afresh = self._every_frame or self._is_cut(frame.picture) or now_s < self._looked_s
+        pixels, carry = None, 1.0
+        if afresh or self._is_due(now_s, LOOK_EVERY_S):
+            pixels, carry = self._look(frame.picture, now_s, afresh)
         size_hw = frame.picture.size_hw
-        return Step(frame.index, frame.time_s, frame.arrival, size_hw, status, pixels, 0)
+        return Step(frame.index, frame.time_s, frame.arrival, size_hw, self._status, pixels, carry)
+
+    def _is_due(self, now_s: float, every_s: float) -> bool:
+        return interval_number(now_s, every_s) != interval_number(self._looked_s, every_s)
+
+    def _is_cut(self, picture: Picture) -> bool:
+        before, self._glance = self._glance, picture.glance()
+        before_hw, self._frame_hw = self._frame_hw, picture.size_hw
+        if before_hw != self._frame_hw:
+            return True
+        similarity = block_similarity(before, self._glance, grid_hw=CUT_GRID_HW, beta=BETA)
+        return bool(similarity.min() < CUT_BELOW)
+
+    def _look(
+        self, picture: Picture, now_s: float, afresh: bool
+    ) -> tuple[np.ndarray | None, float]:
+        pixels = to_working(picture.rgb(), self._working_hw)
+        was_blank, self._status = self._status == "blank", self._status_of(pixels, now_s)
+        afresh |= was_blank != (self._status == "blank") or self._is_due(now_s, FORGET_EVERY_S)
+        waited_s, self._looked_s = now_s - self._looked_s, now_s
+        if self._every_frame:
+            return pixels, 0
+        small = resize(pixels, (len(pixels) // SHRINK, pixels.shape[1] // SHRINK))
+        if afresh:
+            self._computed = small
+            return pixels, 0
+        # Against the last frame that the network saw, so that slow changes add up.
+        grid_hw = max(1, len(pixels) // BLOCK_PX), max(1, pixels.shape[1] // BLOCK_PX)
+        similarity = block_similarity(self._computed, small, grid_hw=grid_hw, beta=BETA)
+        carry = math.exp(-waited_s / MEMORY_S) * float(similarity.mean())
+        if similarity.min() >= UNCHANGED_FROM:
+            return None, carry
+        self._computed = small
+        return pixels, carry

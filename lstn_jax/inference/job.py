@@ -1,7 +1,6 @@
 """Counting many sources: their frames as rows, with zones and clock times."""
 
-import functools
-import itertools
+import contextlib
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -41,7 +40,7 @@ class Job:
     done: Mapping[str, Row]
     every_frame: bool
     every_s: float | None
-    duration_s: float | None
+    until_s: float
     pictures: bool
     damaged: list[str] = field(default_factory=list)
 
@@ -67,28 +66,24 @@ class Job:
                 return
             from_s = replay_from_s(last_s, self.every_s)
         zones = [zone for zone in self.zones if zone.applies_to(source.name)]
-        placed = functools.lru_cache(maxsize=1)(
-            lambda *sizes: [place(zone, source.name, *sizes) for zone in zones]
-        )
+        placed: list[PlacedZone] = []
         results = self.counter.stream(
             source,
             every_frame=self.every_frame,
             every_s=self.every_s,
             from_s=from_s,
+            until_s=self.until_s,
             pictures=self.pictures,
         )
-        try:
-            for result in itertools.takewhile(self._in_time, results):
-                arrived = result.timestamp is not None
-                if arrived or not last or result.frame > last.frame:
-                    yield self._counted(
-                        source, result, placed(result.frame_hw, result.density.shape)
-                    )
-        finally:
-            results.close()
-
-    def _in_time(self, result: Result) -> bool:
-        return self.duration_s is None or elapsed_s(result.frame, result.time_s) < self.duration_s
+        with contextlib.closing(results):
+            for result in results:
+                map_hw = result.density.shape
+                placed = [zone.on_map(map_hw) for zone in placed] or [
+                    place(zone, source.name, result.frame_hw, map_hw) for zone in zones
+                ]
+                live = result.timestamp is not None
+                if live or not last or result.frame > last.frame:
+                    yield self._counted(source, result, placed)
 
     def _counted(self, source: Source, result: Result, zones: Sequence[PlacedZone]) -> Counted:
         clock = self.clocks[source.name]

@@ -9,6 +9,7 @@ from datetime import UTC, date, datetime, timedelta
 from html import escape
 
 from matplotlib.artist import Artist
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 
 from lstn_jax.errors import InputError
@@ -182,13 +183,13 @@ def _chart(
     artists: dict[str, Artist] = {}
     for name, column in periods.items():
         times, means = _steps(column, timedelta(seconds=per_s))
-        (line,) = axes.plot(times, means, linewidth=1.2)
+        (line,) = axes.plot(date2num(times), means, linewidth=1.2)
         artists[_label(name)] = line
         if name in zones and (capacity := zones[name].capacity) is not None:
             artists[f"capacity of {name}"] = axes.axhline(capacity, color=line.get_color(), ls=":")
     for gap in _longest(gaps):
         start, end = (record.local(s).replace(tzinfo=None) for s in (gap.start_s, gap.end_s))
-        artists["gap"] = axes.axvspan(start, end, color="0.88", linewidth=0)
+        artists["gap"] = axes.axvspan(date2num(start), date2num(end), color="0.88", linewidth=0)
     date_axis(axes, UTC)  # Which leaves times with no offset as they are.
     axes.set_ylim(bottom=0)
     add_legend(figure, artists)

@@ -12,15 +12,28 @@ Status = Literal["ok", "blank", "frozen"]
 BLANK_RANGE = 8  # Grey levels between the darkest and the brightest cell.
 CAPTION_SHARE = 1 / 8  # Of the height, at the top and bottom: a recorder still draws its clock.
 FROZEN_AFTER_S = 5
-# Mean grey levels. A sensor's noise is far above it, even after compression.
-FROZEN_CHANGE = 0.02
+# Grey levels. A live camera's noise is above the first, and a small movement above the second.
+# A stuck picture that is compressed anew stays under both.
+FROZEN_MEAN_CHANGE, FROZEN_CELL_CHANGE = 0.1, 4
 
 
 def is_blank(pixels: np.ndarray) -> bool:
-    cells = resize(pixels, (pixels.shape[0] // STRIDE, pixels.shape[1] // STRIDE))
-    caption = int(len(cells) * CAPTION_SHARE)
-    middle = cells[caption : len(cells) - caption]
-    return bool(np.ptp(middle, axis=(0, 1)).max() <= BLANK_RANGE)
+    caption = round(len(pixels) * CAPTION_SHARE)
+    cells = _cells(pixels[caption : len(pixels) - caption])
+    return bool(np.ptp(cells, axis=(0, 1)).max() <= BLANK_RANGE)
+
+
+def _is_repeat(before: np.ndarray, after: np.ndarray) -> bool:
+    return bool(
+        before.shape == after.shape
+        and cv2.norm(before, after, cv2.NORM_L1) <= FROZEN_MEAN_CHANGE * after.size
+        and _cells(cv2.absdiff(before, after)).max() <= FROZEN_CELL_CHANGE
+    )
+
+
+def _cells(pixels: np.ndarray) -> np.ndarray:
+    rows, columns = max(1, len(pixels) // STRIDE), pixels.shape[1] // STRIDE
+    return resize(pixels[: rows * STRIDE], (rows, columns))  # Whole cells are far faster.
 
 
 class StatusWatch:
@@ -32,11 +45,7 @@ class StatusWatch:
 
     def __call__(self, pixels: np.ndarray, time_s: float) -> Status:
         last, self._last = self._last, pixels
-        if (
-            last is None
-            or last.shape != pixels.shape
-            or cv2.norm(last, pixels, cv2.NORM_L1) > FROZEN_CHANGE * pixels.size
-        ):
+        if last is None or time_s < self._changed_s or not _is_repeat(last, pixels):
             self._changed_s = time_s
         if is_blank(pixels):
             return "blank"

@@ -3,6 +3,7 @@
 import fnmatch
 import json
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from lstn_jax.ops.preprocessing import Size, same_shape
 
 ZONE_KEYS = ("name", "polygon", "area_m2", "capacity", "sources")
 MAX_FILE_MB, MAX_ZONES, MAX_CORNERS = 50, 200, 5000
+CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]")
 SAMPLES = 8  # Along the side of a cell.
 # People draw a little past the frame's edge. Further out, the zone is for another size.
 MARGIN = 0.25
@@ -51,6 +53,12 @@ class PlacedZone:
 
     def count(self, density: np.ndarray) -> float:
         return float((self.shares * density).sum(dtype=np.float64))
+
+    def on_map(self, map_hw: Size) -> "PlacedZone":
+        """The same part of the view, after a camera has changed its size."""
+        if map_hw == self.shares.shape:
+            return self
+        return PlacedZone(self.zone, self.corners_xy, cell_shares(self.corners_xy, map_hw))
 
 
 def place(zone: Zone, source: str, frame_hw: Size, map_hw: Size) -> PlacedZone:
@@ -143,7 +151,7 @@ def _zones(content: Any, path: Path) -> list[Zone]:
     _refuse_unknown(content, ("size", "zones"), "the file")
     size = content.get("size")
     if size is not None and not (_is_pair(size) and min(size) >= 1):
-        raise ValueError(f'"size" is {size!r:.60}. It must be [width, height] in pixels.')
+        raise ValueError(f'"size" is {size!r:.60}. Give [width, height] in pixels, unquoted.')
     drawn_hw = (size[1], size[0]) if size else None
     zones = [_zone(entry, drawn_hw, path) for entry in _objects(content.get("zones"), "zones")]
     taken = set(COLUMNS)
@@ -160,8 +168,8 @@ def _zone(entry: dict[str, Any], drawn_hw: Size | None, path: Path) -> Zone:
     name = entry.get("name")
     label = f"zone {name!r:.60}"
     _refuse_unknown(entry, ZONE_KEYS, label if name else "a zone")
-    if not isinstance(name, str) or not name.strip() or not name.strip().isprintable():
-        raise ValueError(f'a zone\'s "name" is {name!r:.60}. Give it a line of text in quotes.')
+    if not isinstance(name, str) or not name.strip() or CONTROL.search(name.strip()):
+        raise ValueError(f'a zone\'s "name" is {name!r:.60}. Give it one line of plain text.')
     area_m2, capacity, sources = entry.get("area_m2"), entry.get("capacity"), entry.get("sources")
     if area_m2 is not None and not (_is_number(area_m2) and area_m2 > 0):
         raise ValueError(f'{label}: "area_m2" is {area_m2!r:.60}. Give a number over 0, unquoted.')

@@ -22,15 +22,12 @@ from lstn_jax.video.sampling import Sampler
 
 OPEN_TIMEOUT_S, READ_TIMEOUT_S = 15, 10
 FIRST_RETRY_S, LONGEST_RETRY_S = 0.5, 10
+POLL_S = 0.1
 CAMERA_FORMAT = {"darwin": "avfoundation", "win32": "dshow"}.get(sys.platform, "v4l2")
-STREAM_OPTIONS = {
-    "rtsp_transport": "tcp",  # UDP loses packets, and with them parts of the picture.
-    "analyzeduration": "500000",  # Microseconds; by default the first frame is 5 s late.
-}
 
 
 def read_live(address: str, name: str, sampler: Sampler) -> Iterator[Frame]:
-    """Frames until the caller stops. An address that serves a whole file is read as that file."""
+    """An address that serves a whole file is read as that file, with no frame dropped."""
     try:
         container = _connect(address)
     except av.FFmpegError as error:
@@ -46,8 +43,7 @@ def read_live(address: str, name: str, sampler: Sampler) -> Iterator[Frame]:
     receiver = _Receiver(address, name, sampler)
     threading.Thread(target=receiver.run, args=[container], daemon=True).start()
     try:
-        while True:
-            yield receiver.newest()
+        yield from iter(receiver.newest, None)
     finally:
         receiver.stopped.set()
 
@@ -55,8 +51,11 @@ def read_live(address: str, name: str, sampler: Sampler) -> Iterator[Frame]:
 def _connect(address: str) -> InputContainer:
     if "://" not in address:
         return av.open(address, "r", format=CAMERA_FORMAT)
+    options = {"analyzeduration": "500000"}  # Microseconds; by default it looks on for 5 s.
+    if address.startswith("rtsp"):
+        options["rtsp_transport"] = "tcp"  # UDP loses packets, and with them parts of the picture.
     return av.open(
-        address, "r", container_options=STREAM_OPTIONS, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S)
+        address, "r", container_options=options, timeout=(OPEN_TIMEOUT_S, READ_TIMEOUT_S)
     )
 
 
@@ -70,14 +69,18 @@ class _Receiver:
     def __init__(self, address: str, name: str, sampler: Sampler) -> None:
         self._address, self._name, self._sampler = address, name, sampler
         self._indices = itertools.count()
-        self._first_arrival_s: float | None = None
+        self._start_s = time.monotonic()  # Until the first frame arrives.
         self._waiting: collections.deque[Frame | Exception] = collections.deque(maxlen=1)
         self._arrived = threading.Condition()
         self.stopped = threading.Event()
 
-    def newest(self) -> Frame:
+    def newest(self) -> Frame | None:
+        """None once the time is up, even if the camera is dead."""
         with self._arrived:
-            self._arrived.wait_for(lambda: self._waiting)
+            while not self._waiting:
+                if self._sampler.is_over(time.monotonic() - self._start_s):
+                    return None
+                self._arrived.wait(POLL_S)
             item = self._waiting.pop()
         if isinstance(item, Exception):
             raise item
@@ -118,10 +121,10 @@ class _Receiver:
 
     def _receive(self, picture: DecodedPicture) -> None:
         now_s, index = time.monotonic(), next(self._indices)
-        if self._first_arrival_s is None:
-            self._first_arrival_s = now_s
-        time_s = now_s - self._first_arrival_s
-        if self._sampler.take(time_s):
+        if index == 0:
+            self._start_s = now_s
+        time_s = now_s - self._start_s
+        if self._sampler.take(time_s) and not self._sampler.is_over(time_s):
             self._hand_over(Frame(picture, index, time_s, datetime.now().astimezone()))
 
     def _hand_over(self, item: Frame | Exception) -> None:

@@ -1,14 +1,12 @@
 """Reading a video file, whole or in samples, and noticing where it is damaged."""
 
 import heapq
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 import av
-import numpy as np
 from av.container import InputContainer
 
-from lstn_jax.errors import InputError
 from lstn_jax.video.decoded import DecodedPicture, Display, video_stream
 from lstn_jax.video.frame import DamagedSource, Frame
 from lstn_jax.video.sampling import Sampler
@@ -28,16 +26,6 @@ def read_video(path: Path, sampler: Sampler | None = None) -> Iterator[Frame]:
     """The frames that can be read; then `DamagedSource`, if some could not."""
     with _open(path) as container:
         yield from Recording(container, path).frames(sampler or Sampler())
-
-
-def read_frames_at(path: Path, indices: Sequence[int]) -> Iterator[np.ndarray]:
-    """The frames at these ascending indices, each uint8 RGB [H, W, 3]. Decodes from the start."""
-    frames = read_video(path)
-    for index in indices:
-        frame = next((frame for frame in frames if frame.index >= index), None)
-        if frame is None or frame.index != index:
-            raise InputError(f"{path}: has no readable frame {index}. Frames count from 0.")
-        yield frame.picture.rgb()
 
 
 def ends_before(path: Path, time_s: float, every_s: float | None) -> bool:
@@ -78,6 +66,9 @@ class Recording:
         self.frame_s = 1 / float(self._stream.guessed_rate or 25)
         stated = container.duration if container.duration_estimation_method == "stream" else None
         self.stated_s = stated / av.time_base if stated else None
+        # AVI has no times of its own, and FFmpeg's guess ignores how these codecs reorder frames.
+        reorders = self._decoder.name in ("h264", "hevc")
+        self._timed_as_stored = reorders and container.format.name == "avi"
 
         self._index, self._time_s = -1, 0.0  # Of the last decoded frame.
         self._first_pts: int | None = None
@@ -87,22 +78,25 @@ class Recording:
         self._damage: str | None = None
 
     def frames(self, sampler: Sampler) -> Iterator[Frame]:
-        for packet in self._needed_packets(sampler):
-            try:
-                batch = self._decoder.decode(packet)
-            except av.FFmpegError:
+        for decoded in self._decoded(sampler):
+            self._advance_to(decoded)
+            if sampler.is_over(self._time_s):
+                break
+            if decoded.is_corrupt:
                 self._note_damage()
-                continue
-            for decoded in batch:
-                self._advance_to(decoded)
-                if decoded.is_corrupt:
-                    self._note_damage()
-                elif sampler.take(self._time_s):
-                    yield Frame(DecodedPicture(decoded, self._display), self._index, self._time_s)
+            elif sampler.take(self._time_s):
+                yield Frame(DecodedPicture(decoded, self._display), self._index, self._time_s)
         if self._index < 0:
             self._damage = "has no frame that can be decoded"
         if self._damage:
             raise DamagedSource(f"{self._name}: {self._damage}. Replace it with a whole copy.")
+
+    def _decoded(self, sampler: Sampler) -> Iterator[av.VideoFrame]:
+        for packet in self._needed_packets(sampler):
+            try:
+                yield from self._decoder.decode(packet)
+            except av.FFmpegError:
+                self._note_damage()
 
     def _needed_packets(self, sampler: Sampler) -> Iterator[av.Packet | None]:
         """Ends with None, which drains the decoder."""
@@ -139,7 +133,8 @@ class Recording:
                         shift = next_dts - packet.dts  # Recordings joined end to end.
                     packet.pts, packet.dts = packet.pts + shift, packet.dts + shift
                     next_dts = packet.dts + round(self.frame_s / self._tick_s)
-                if packet.is_corrupt and not shift:
+                # MPEG-TS also flags a clean join; the decoder finds its real losses.
+                if packet.is_corrupt and self._container.format.name != "mpegts":
                     self._note_damage()
                 if packet.pts is not None and not packet.is_discard:
                     heapq.heappush(self._pts_ahead, packet.pts)
@@ -152,6 +147,8 @@ class Recording:
     def _advance_to(self, decoded: av.VideoFrame) -> None:
         self._index += 1
         pts = decoded.best_effort_timestamp
+        if self._timed_as_stored and self._pts_ahead:
+            pts = decoded.pts if decoded.key_frame else self._pts_ahead[0]
         if pts is None:
             self._time_s += self.frame_s if self._index else 0
             return

@@ -11,11 +11,17 @@ def interval_number(time_s: float, length_s: float) -> int:
 
 
 class Sampler:
-    """From `from_s` on: every frame, or the first at or after each multiple of `every_s`."""
+    """Within a span: every frame, or the first at or after each multiple of `every_s`."""
 
-    def __init__(self, every_s: float | None = None, from_s: float = 0) -> None:
+    def __init__(
+        self, every_s: float | None = None, from_s: float = 0, until_s: float = math.inf
+    ) -> None:
+        self.until_s = until_s
         self._every_s = every_s
         self._due_s = interval_number(from_s, every_s) * every_s if every_s else from_s
+
+    def is_over(self, time_s: float) -> bool:
+        return time_s + ROUNDING_S >= self.until_s
 
     def wants(self, time_s: float) -> bool:
         return time_s + ROUNDING_S >= self._due_s

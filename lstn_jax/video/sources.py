@@ -45,6 +45,8 @@ class Images:
         faults = []
         for index, file in enumerate(self.files):
             time_s = index / self.fps if self.fps else None
+            if sampler.is_over(elapsed_s(index, time_s)):
+                break
             if sampler.take(elapsed_s(index, time_s)):
                 try:
                     yield Frame(ArrayPicture(read_image(file)), index, time_s)
