@@ -11,7 +11,17 @@ from lstn_jax import __version__, runtime
 from lstn_jax.errors import InputError
 
 # Each is a module in `cli` with a docstring, `EXAMPLE`, `add_flags(parser)` and `run(args)`.
-COMMANDS = ("count", "report", "train", "prepare", "evaluate", "inspect", "suggest", "export", "generate")
+COMMANDS = (
+    "count",
+    "report",
+    "train",
+    "prepare",
+    "evaluate",
+    "inspect",
+    "suggest",
+    "export",
+    "generate",
+)
 OVERRIDE = "--config."
 
 
