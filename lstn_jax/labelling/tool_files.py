@@ -23,7 +23,7 @@ class Suggestion:
 
 
 def write_labelme(suggestion: Suggestion) -> None:
-    shapes = [
+    shapes: list[dict[str, object]] = [
         {
             "label": LABEL,
             "points": [head_xy],

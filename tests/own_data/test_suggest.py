@@ -15,6 +15,8 @@ from lstn_jax.main import main
 from lstn_jax.video.images import read_image
 from tests.own_data.examples import frames_in, number_shown, write_files, write_video
 
+CELLS = [(1, 1), (4, 1), (1, 5), (4, 5)]
+
 
 class FakePredictor:
     """Sees one person more for each ten frames."""
@@ -23,7 +25,8 @@ class FakePredictor:
 
     def __call__(self, frames):
         density = np.zeros((1, 6, 8), np.float32)
-        density[0, 2, : 2 * (1 + number_shown(frames[0]) % 40 // 10) : 2] = 1
+        for row, column in CELLS[: 1 + number_shown(frames[0]) // 10]:
+            density[0, row, column] = 1
         return density
 
 
@@ -53,7 +56,7 @@ def test_suggestions_are_the_named_frames_with_the_model_s_points(suggest):
         document = json.loads(path.read_text())
         index = number_shown(read_image(path.with_name(document["imagePath"])))
         assert f"_{index:06}_" in path.name
-        expected = [[[8 + 32 * order, 40]] for order in range(1 + index // 10)]
+        expected = [[[24, 24]], [[24, 72]], [[88, 24]], [[88, 72]]][: 1 + index // 10]
         assert sorted(shape["points"] for shape in document["shapes"]) == expected
         assert document["description"] == "model-labelled"
         counts.add(len(expected))

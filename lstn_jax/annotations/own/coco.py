@@ -46,7 +46,7 @@ def _by_id(known: dict[Any, Any], annotation: dict[str, Any], key: str) -> Any:
 
 
 def _shape(label: str, annotation: dict[str, Any]) -> Shape:
-    keypoints = annotation.get("keypoints") or ()
+    keypoints = annotation.get("keypoints") or []
     if len(keypoints) == 3 and keypoints[2]:  # One x, y and visibility: a point on the head.
         return point(label, keypoints[0], keypoints[1])
     kind = CROWD if annotation.get("iscrowd") else BOX

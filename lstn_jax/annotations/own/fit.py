@@ -51,7 +51,7 @@ def check_points(frames: Sequence[Labelled], *, has_region: bool) -> None:
     sizes_wh = np.repeat([frame.frame_hw[::-1] for frame in frames], counts, axis=0)
 
     def refuse(order: int, cause: str) -> InputError:
-        frame = frames[np.searchsorted(np.cumsum(counts), order, side="right")]
+        frame = frames[int(np.searchsorted(np.cumsum(counts), order, side="right"))]
         shape = [shape for each in frames for shape in each.shapes][order]
         (x, y), (width, height) = heads_xy[order], sizes_wh[order]
         return InputError(

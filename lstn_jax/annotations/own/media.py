@@ -192,7 +192,7 @@ def _has_stems_like(footage: Footage, stem: str) -> bool:
 
 def _key(name: str) -> str:
     """Windows ignores letter case, and macOS spells accents in two characters."""
-    return unicodedata.normalize("NFC", name).casefold()
+    return unicodedata.normalize("NFKC", name).casefold()
 
 
 def _shared(first: Sequence[str], second: Sequence[str]) -> int:

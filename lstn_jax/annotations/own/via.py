@@ -58,10 +58,10 @@ def read_via_csv(path: Path) -> list[Marks] | None:
             if outline := json.loads(shape):
                 region = {"shape_attributes": outline, "region_attributes": json.loads(attributes)}
                 regions.append((line, region))
-    for marks, count in stated_counts.items():
-        if count > len(images[marks]):  # Scripts write 1 on every row, so it may be too low.
+    for marks, stated in stated_counts.items():
+        if stated > len(images[marks]):  # Scripts write 1 on every row, so it may be too low.
             raise InputError(
-                f"{marks.where()}: {marks.image} has a region_count of {count}, but "
+                f"{marks.where()}: {marks.image} has a region_count of {stated}, but "
                 f"{len(images[marks])} regions. Export the labels again."
             )
     return _with_shapes(images)
