@@ -28,7 +28,7 @@ from lstn_jax.video.sources import Live, Source, find_sources
 ImageLike = np.ndarray | Image.Image | str | os.PathLike[str]
 Channels = Literal["rgb", "bgr"]
 
-FRAMES_AHEAD = 16
+FRAMES_AHEAD, PICTURES_AHEAD = 16, 2
 LONGEST_PICTURE_SIDE = 1920
 
 
@@ -103,8 +103,9 @@ class CrowdCounter:
             (session.gate(frame), _shrunk(frame) if pictures else None)
             for frame in source.frames(Sampler(every_s, from_s, until_s))
         )
+        ahead = PICTURES_AHEAD if pictures else FRAMES_AHEAD
         # A live frame that waits in a queue is a late one.
-        ready = steps if isinstance(source, Live) else in_background([steps], FRAMES_AHEAD)
+        ready = steps if isinstance(source, Live) else in_background([steps], ahead)
         return session.results(ready)
 
 

@@ -18,8 +18,9 @@ MEMORY_S = 0.2
 FORGET_EVERY_S = 10  # So that no result depends on a far earlier frame.
 
 BETA = 30  # Of Eq. 7.
-CUT_GRID_HW, CUT_BELOW = (3, 4), 0.8  # A block's pixels jump by 20 grey levels, root mean square.
-BLOCK_PX, UNCHANGED_FROM = 32, 0.995  # They differ by at most 3.
+CUT_GRID_HW, CUT_BELOW = (3, 4), 0.8  # Pixels differ by 20 grey levels, root mean square.
+CUT_JUMP = 3  # Times the last frame's squared difference.
+BLOCK_PX, UNCHANGED_FROM = 32, 0.995  # Pixels differ by at most 3 grey levels.
 SHRINK = 4  # Averages a sensor's noise away.
 
 
@@ -44,7 +45,7 @@ class Step:
 def replay_from_s(time_s: float, every_s: float | None) -> float:
     """A new gate that starts here treats the frames after `time_s` as one that saw them all."""
     needed_s = time_s - FROZEN_AFTER_S - (every_s or 0) - LOOK_EVERY_S
-    return max(0, needed_s // FORGET_EVERY_S * FORGET_EVERY_S)
+    return max(0, (needed_s // FORGET_EVERY_S - 1) * FORGET_EVERY_S)
 
 
 class Gate:
@@ -54,7 +55,7 @@ class Gate:
         self._working_hw, self._every_frame = working_hw, every_frame
         self._status_of = StatusWatch()
         self._status: Status = "ok"
-        self._looked_s = 0.0
+        self._looked_s, self._least_alike = 0.0, 1.0
         self._frame_hw = (0, 0)
         self._glance = self._computed = np.zeros(0)
 
@@ -75,8 +76,11 @@ class Gate:
         before_hw, self._frame_hw = self._frame_hw, picture.size_hw
         if before_hw != self._frame_hw:
             return True
-        similarity = block_similarity(before, self._glance, grid_hw=CUT_GRID_HW, beta=BETA)
-        return bool(similarity.min() < CUT_BELOW)
+        whole = block_similarity(before, self._glance, grid_hw=(1, 1), beta=BETA).item()
+        blocks = block_similarity(before, self._glance, grid_hw=CUT_GRID_HW, beta=BETA)
+        usual, self._least_alike = self._least_alike, float(blocks.min())
+        # People who walk change their blocks as much in every frame; a cut does so all at once.
+        return whole < CUT_BELOW or self._least_alike < min(CUT_BELOW, usual**CUT_JUMP)
 
     def _look(
         self, picture: Picture, now_s: float, afresh: bool

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from urllib.parse import unquote, urlsplit
 
 from natsort import natsorted
 
@@ -100,6 +101,8 @@ def _sources_in(text: str, fps: float | None) -> list[Source]:
     name = None
     if (named := NAMED.fullmatch(text)) and not os.path.lexists(text):
         name, text = named.groups()
+    if text.startswith("file://"):  # As a path, so that no output can replace it.
+        text = unquote(urlsplit(text).path)
     if "://" in text:
         # With a stray / or # in a password, what looks like the host may be a part of it.
         host = HOST.fullmatch(text)

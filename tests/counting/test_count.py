@@ -121,7 +121,7 @@ def test_a_time_is_found_anywhere_in_a_name(name, pattern):
 @pytest.mark.parametrize("flags", [[], ["--every_frame"], ["--every=3"]])
 def test_resuming_after_a_crash_anywhere_gives_the_same_file(count, flags):
     moving = [scene(index // 3 % 9, seed=index) for index in range(150)]
-    write_video("a.mp4", moving + [scene(2)] * 50, fps=6, g="50")
+    write_video("a.mp4", moving + [scene(2)] * 50, fps=4, g="50")
     write_video("b.mp4", moving[:40], fps=6)
     count("a.mp4", "b.mp4", "--csv=all.csv", *flags)
     whole = Path("all.csv").read_bytes()
@@ -175,6 +175,11 @@ def test_a_mistake_is_named_and_changes_no_file(count, flags, cause):
     run = count(*flags)
     assert run.code == 2 and cause in run.err
     assert files() == before
+
+
+def test_a_file_url_is_an_input_like_any_path(count):
+    video = write_video(Path("a b.mp4").absolute(), crowd(1))
+    assert "is an input" in count(video.as_uri(), f"--overlay={video}", "--overwrite").err
 
 
 def test_the_overlay_keeps_the_sources_times_and_heats_only_the_people(count):

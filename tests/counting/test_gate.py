@@ -28,6 +28,14 @@ def test_a_cut_shows_in_its_first_frame(counter, tmp_path):
     assert [result.count for result in counter.stream(video)] == people
 
 
+def test_steady_walking_is_computed_five_times_a_second(counter, network_calls):
+    frames = [scene(0, seed) for seed in range(2 * FPS)]
+    for index, frame in enumerate(frames):
+        frame[16:24, index % 56 : index % 56 + 8] = 255
+    counts(counter, frames)
+    assert 10 <= len(network_calls) <= 13
+
+
 def test_a_change_too_slow_to_see_between_frames_is_followed(counter):
     frames = [scene(0, seed) for seed in range(9 * FPS)]
     for index, frame in enumerate(frames):
