@@ -11,7 +11,7 @@ import tensorflow_datasets as tfds
 from lstn_jax.annotations.clip import Clip
 from lstn_jax.data.augment import Augmentation, Example, Pair, make_example
 from lstn_jax.data.builder import FramePairs
-from lstn_jax.parallel import usable_cores
+from lstn_jax.parallel import map_ahead, usable_cores
 from lstn_jax.video.images import read_image
 
 DECODED_BYTES = 3 * 2**29  # A small dataset is decoded once.
@@ -32,13 +32,15 @@ class TrainingPairs:
             if name in kept and index in kept[name].heads_xy
         ]
         fit_in_memory = DECODED_BYTES // (3 * math.prod(builder.working_hw))
-        self._cached = functools.lru_cache(None if len(self) <= fit_in_memory else 0)(self._read)
+        # All at once: frames kept one by one between steps would fragment the heap.
+        decoded = range(len(self) if len(self) <= fit_in_memory else 0)
+        self._decoded = list(map_ahead(self._read, decoded))
 
     def __len__(self) -> int:
         return len(self._positions)
 
     def __getitem__(self, item: int) -> Pair:
-        return self._cached(item)
+        return self._decoded[item] if self._decoded else self._read(item)
 
     def _read(self, item: int) -> Pair:
         position, clip = self._positions[item]

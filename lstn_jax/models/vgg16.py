@@ -30,11 +30,22 @@ class Vgg16(nn.Module):
 class Trunk(nn.Module):
     @nn.compact
     def __call__(self, x: Array, mode: Mode) -> Array:
-        for layer, width in enumerate(WIDTHS, start=1):
+        fixed = mode.fixed_layers
+        if fixed:
+            # A frame at a time: a batch of whole ones takes gigabytes in these first layers.
+            _, frames = nn.scan(
+                lambda trunk, _, frame: (None, trunk.layers(frame[None], 1, fixed)[0]),
+                variable_broadcast="params",
+                split_rngs={"params": False},
+            )(self, None, x)
+            x = lax.stop_gradient(frames)
+        return self.layers(x, fixed + 1, len(WIDTHS))
+
+    @nn.nowrap
+    def layers(self, x: Array, first: int, last: int) -> Array:
+        for layer in range(first, last + 1):
             dilation = 2 if layer >= DILATED_FROM else 1
-            x = nn.relu(Conv(width, dilation=dilation, name=f"conv{layer}")(x))
+            x = nn.relu(Conv(WIDTHS[layer - 1], dilation=dilation, name=f"conv{layer}")(x))
             if layer in POOL_AFTER:
                 x = max_pool(x)
-            if layer == mode.fixed_layers:
-                x = lax.stop_gradient(x)
         return x

@@ -107,6 +107,8 @@ class Trainer:
         with contextlib.closing(batches), progress:
             for step, batch in zip(steps, batches, strict=True):
                 state, losses = compiled[step >= stage.frozen_norm_from](state, batch)
+                if jax.default_backend() == "cpu":  # A queued step would hold its memory too.
+                    jax.block_until_ready(losses)
                 # The step before, so that the device has work queued while we wait.
                 if recent:
                     self._require_finite(step, "The loss", [recent[-1].total])

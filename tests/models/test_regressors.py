@@ -7,7 +7,7 @@ from lstn_jax.errors import InputError
 from lstn_jax.models import pretrained
 from lstn_jax.models.layers import BatchNorm, Mode
 from lstn_jax.models.lstn import REGRESSORS
-from lstn_jax.models.vgg16 import WIDTHS, Vgg16, max_pool
+from lstn_jax.models.vgg16 import WIDTHS, Trunk, Vgg16, max_pool
 
 
 @pytest.mark.parametrize("name", REGRESSORS)
@@ -19,6 +19,17 @@ def test_a_regressor_gives_float32_at_stride_8_for_fdsts_odd_map(name, dtype):
     )
     assert (density.shape, density.dtype) == ((2, 45, 80), np.float32)
     assert {leaf.dtype.name for leaf in jax.tree.leaves(variables)} == {"float32"}
+
+
+def test_fixing_layers_does_not_change_what_they_compute(monkeypatch):
+    monkeypatch.setattr("lstn_jax.models.vgg16.WIDTHS", (8,) * 13)
+    rng, trunk = np.random.default_rng(0), Trunk()
+    x = rng.normal(size=(3, 16, 24, 3)).astype(np.float32)
+    shapes = jax.eval_shape(trunk.init, jax.random.key(0), x, Mode())
+    variables = jax.tree.map(lambda leaf: rng.normal(0, 0.2, leaf.shape).astype("f"), shapes)
+    plain, fixed = (jax.jit(trunk.apply)(variables, x, Mode(fixed_layers=n)) for n in (0, 10))
+    assert plain.any()
+    np.testing.assert_allclose(fixed, plain, atol=1e-5)
 
 
 def test_pooling_matches_xlas_own():
