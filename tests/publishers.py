@@ -50,12 +50,14 @@ def write_ucsd(folder, later_release=False):
 
 
 def write_shanghaitech(folder, labels="ground_truth"):
-    """Image n is grey if n is even, upright if n is 3, and has n heads."""
+    """Image n is grey if n is even, upright if n is 3, and has n heads, one far off it."""
     for split in ("train_data", "test_data"):
         (folder / split / labels).mkdir(parents=True)
         (folder / split / "images").mkdir()
         for n in (1, 2, 3, 10):
             image = Image.new("RGB" if n % 2 else "L", (48, 64) if n == 3 else (64, 48), "grey")
             image.save(folder / split / f"images/IMG_{n}.jpg")
-            info = _cells([{"location": np.full((n, 2), 20.5), "number": n}])
+            location = np.full((n, 2), 20.5)
+            location[0, 1] = 200
+            info = _cells([{"location": location, "number": n}])
             scipy.io.savemat(folder / split / labels / f"GT_IMG_{n}.mat", {"image_info": info})

@@ -6,7 +6,7 @@ from lstn_jax.annotations.clip import Clip, ImageFiles, Splits
 from lstn_jax.annotations.layout import existing_frames, find_once
 from lstn_jax.annotations.matlab import matlab_file, points
 from lstn_jax.errors import InputError
-from lstn_jax.video.images import list_images
+from lstn_jax.video.images import image_size, list_images
 
 
 def read_shanghaitech(folder: Path, part: str = "B") -> Splits:
@@ -27,5 +27,7 @@ def _read_split(folder: Path) -> list[Clip]:
     for image in list_images(images):
         with matlab_file(labels / f"GT_{image.stem}.mat", "`image_info.location`") as variables:
             heads_xy = points(variables["image_info"]["location"])
+        # Some points lie far off their image, and published scores count them.
+        heads_xy = heads_xy.clip(0, image_size(image)[::-1])
         clips.append(Clip(f"{folder.name}/{image.stem}", ImageFiles([image]), {0: heads_xy}))
     return clips
