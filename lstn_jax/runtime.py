@@ -5,6 +5,8 @@ import logging
 import os
 import platform
 import sys
+import threading
+import time
 from pathlib import Path
 
 import absl.logging
@@ -19,10 +21,25 @@ M_TRIM_THRESHOLD, M_MMAP_MAX, M_ARENA_MAX = -1, -4, -8
 def keep_freed_memory() -> None:
     """Has glibc reuse large blocks. Otherwise every call faults in XLA's buffers anew."""
     if platform.libc_ver()[0] == "glibc":
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(M_MMAP_MAX, 0)
-        mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
-        mallopt(M_ARENA_MAX, 1)  # The arenas of other threads map any block over 64 MiB anew.
+        libc = ctypes.CDLL(None)
+        libc.mallopt(M_MMAP_MAX, 0)
+        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+        libc.mallopt(M_ARENA_MAX, 1)  # The arenas of other threads map any block over 64 MiB anew.
+        threading.Thread(target=_return_stale_memory, args=[libc], daemon=True).start()
+
+
+def _return_stale_memory(libc: ctypes.CDLL) -> None:
+    """Now and then a freed block no longer fits, and would stay resident beside its successor."""
+
+    def resident_pages() -> int:
+        return int(Path("/proc/self/statm").read_text().split()[1])
+
+    needed = resident_pages()
+    while True:
+        time.sleep(0.5)
+        if resident_pages() > 1.25 * needed:
+            libc.malloc_trim(0)
+            needed = resident_pages()
 
 
 def cache_compiled_code() -> None:
