@@ -19,7 +19,6 @@ if __name__ == "__main__":
         command = [*LSTN, "prepare", "--config=configs/fdst.py", f"--data={data}"]
         usage = run_command(command, env={**os.environ, "LSTN_CACHE": cache})
         written = sum(path.stat().st_size for path in Path(cache).rglob("*"))
-    print(
-        f"{len(list(data.rglob('*.jpg')))} frames: {usage.seconds:.0f} s, {usage.busy_cores:.2f} of "
-        f"{usable_cores()} cores busy, {usage.peak_mib:.0f} MiB at most, {written / 1e9:.1f} GB written"
-    )
+    print(f"{len(list(data.rglob('*.jpg')))} frames in {usage.seconds:.0f} s")
+    print(f"{usage.busy_cores:.2f} of {usable_cores()} cores busy")
+    print(f"{usage.peak_mib:.0f} MiB of memory at most, {written / 1e9:.1f} GB of records")

@@ -3,9 +3,11 @@
 import argparse
 import importlib
 import os
+import re
 import signal
 import sys
 from collections.abc import Sequence
+from typing import NoReturn
 
 from lstn_jax import __version__, runtime
 from lstn_jax.errors import InputError
@@ -25,8 +27,14 @@ COMMANDS = (
 OVERRIDE = "--config."
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # Argparse quotes the word that it did not expect, and a stream's URL can hold a password.
+        super().error(re.sub(r"(\w+)://.*", r"\1://...", message, flags=re.DOTALL))
+
+
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="lstn",
         description="Count the people in a video. With no command, it trains.",
         epilog="example:\n  lstn train --config=configs/synthetic.py --workdir=runs/demo",

@@ -55,7 +55,8 @@ def _draw_frame(axes: Axes, frame: LabelledFrame) -> None:
     if frame.clip.roi is not None:
         shade = np.where(frame.clip.roi[..., None], 0, [0, 0, 0, 0.6])
         axes.imshow(shade, extent=extent)
-    axes.scatter(*frame.heads_xy.T, s=10, color="red", edgecolors="white", linewidths=0.4)
+    x, y = frame.heads_xy.T
+    axes.scatter(x, y, s=10, color="red", edgecolors="white", linewidths=0.4)
     title = f"{frame.clip.name}, frame {frame.index}: {len(frame.heads_xy)} people"
     axes.set_title(title, fontsize=9, parse_math=False)
     axes.set_axis_off()

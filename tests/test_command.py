@@ -55,6 +55,14 @@ def test_a_mistake_gets_a_short_error_and_writes_nothing(
     assert len(err.splitlines()) <= 3 and not out and not list(tmp_path.iterdir())
 
 
+@pytest.mark.parametrize("before", ["", "count a.mp4 --csv=a.csv", "count a.mp4 --every"])
+def test_a_misplaced_url_is_not_echoed(before, capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main([*before.split(), "rtsp://admin:my secret@127.0.0.1/live"])
+    message = capsys.readouterr().err
+    assert "rtsp://..." in message and "secret" not in message
+
+
 def test_overrides_are_read_as_people_type_them():
     typed = {"loss.use_similarity": "false", "loss.lst_weight": "1", "stage1.crop_hw": "64,32"}
     config = load_config("configs/mall.py", {**typed, "stage2.learning_rate": "1E-5"})

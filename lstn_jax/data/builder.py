@@ -53,7 +53,8 @@ class FramePairs(tfds.core.ShardBasedBuilder):
         **options: Any,
     ) -> None:
         """`source` is the publisher's folder, and `options` go to `read_clips`."""
-        self.working_hw, self.grid_hw, self.beta = tuple(working_hw), tuple(grid_hw), float(beta)
+        self.working_hw, self.grid_hw = (working_hw[0], working_hw[1]), (grid_hw[0], grid_hw[1])
+        self.beta = float(beta)
         self.clips = self.find_clips(Path(source), **options)
         self.fingerprint = fingerprint(self.clips)
         # The name holds all that the records depend on, so stale ones are never found.

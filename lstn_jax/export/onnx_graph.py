@@ -46,9 +46,8 @@ class _Graph:
         values.update(zip(jaxpr.constvars, map(np.asarray, constants), strict=True))
 
         def read(atom: Any) -> Value:
-            return (
-                np.asarray(atom.val, atom.aval.dtype) if isinstance(atom, Literal) else values[atom]
-            )
+            is_literal = isinstance(atom, Literal)
+            return np.asarray(atom.val, atom.aval.dtype) if is_literal else values[atom]
 
         for equation in jaxpr.eqns:
             outputs = self._step(equation, [read(atom) for atom in equation.invars])

@@ -152,7 +152,9 @@ class Trainer:
 def _starting_state(stage: Stage, start: Checkpoint) -> State:
     shapes = jax.eval_shape(stage.optimizer.init, stage.objective.trainable(start.variables))
     if start.step > stage.steps.start:
-        return State(start.variables, jax.tree.structure(shapes).unflatten(start.optimizer))
+        return State(
+            start.variables, jax.tree.unflatten(jax.tree.structure(shapes), start.optimizer)
+        )
     optimizer = jax.jit(stage.optimizer.init)(stage.objective.trainable(start.variables))
     return State(start.variables, optimizer)
 

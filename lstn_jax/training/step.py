@@ -55,14 +55,15 @@ class Objective:
 
 def train_step(
     state: State,
-    batch: Example,
+    batch: Any,
     *,
     module: Lstn,
     objective: Objective,
     optimizer: optax.GradientTransformation,
     frozen_norm: bool,
 ) -> tuple[State, Losses]:
-    real = jnp.asarray(batch.real)
+    """`batch` is this device's share: an `Example` of JAX arrays."""
+    real = batch.real
     mode = Mode(None if frozen_norm else real, AXIS, objective.fixed_layers, objective.dtype)
     shares = real / lax.psum(real.sum(), AXIS)  # The 1 / T of Eq. 3 and 6, with padding left out.
 
@@ -73,7 +74,7 @@ def train_step(
         regression = shares @ REGRESSION_LOSSES[objective.regression](density, batch.target)
         total, warp = regression, jnp.zeros(())
         if objective.lst_weight is not None:
-            warped = module.apply(variables, density, method="warp") * batch.counted
+            warped = jnp.asarray(module.apply(variables, density, method="warp")) * batch.counted
             warp = shares @ warp_error(warped, batch.next_target, batch.similarity)
             total = regression + objective.lst_weight * warp  # Eq. 8
         return total, (Losses(total, regression, warp), updated)
