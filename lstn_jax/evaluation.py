@@ -40,7 +40,12 @@ class Evaluation:
     samples: list[Sample]
 
     def scores(self) -> dict[str, float]:
-        return {**count_errors(self.estimated, self.true), "mean_count": float(self.true.mean())}
+        return {
+            **count_errors(self.estimated, self.true),
+            "mean_count": float(self.true.mean()),
+            "count_range": float(np.ptp(self.true)),
+            "estimate_range": float(np.ptp(self.estimated)),
+        }
 
     def scores_by_clip(self) -> dict[str, dict[str, float]]:
         starts = np.flatnonzero(self.clips[1:] != self.clips[:-1]) + 1

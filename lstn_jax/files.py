@@ -25,6 +25,10 @@ def bundled_folder(name: str) -> Path:
 @contextlib.contextmanager
 def written_whole(path: Path) -> Iterator[Path]:
     """Yields a draft path for a file or new folder. It becomes `path` if the block ends well."""
+    if path.exists() and not path.is_file() and not path.is_dir():
+        yield path  # A pipe or a device, such as /dev/stdout, is not ours to replace.
+        return
+    path = path.resolve()  # Nor is a link.
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".draft-{os.getpid()}-{path.name}")
     try:

@@ -17,7 +17,7 @@ from lstn_jax.files import bundled_folder
 def load_config(spec: str, overrides: Mapping[str, str] | None = None) -> ConfigDict:
     """`spec` is FILE.py or FILE.py:PRESET. Overrides map dotted names to values as typed."""
     stem, found, preset = spec.rpartition(".py:")
-    path = _find_config(Path(f"{stem}.py" if found else spec))
+    path = _find_config(Path(f"{stem}.py" if found else spec).expanduser())
     get_config = runpy.run_path(str(path)).get("get_config")
     if get_config is None:
         raise InputError(f"{path}: defines no `get_config`. Start from a copy of configs/mall.py.")
@@ -39,6 +39,10 @@ def _find_config(path: Path) -> Path:
 
 def _override(config: ConfigDict, name: str, text: str) -> None:
     known = flatten(config.to_dict())
+    if name == "preset":
+        raise InputError(
+            f"--config.preset: a preset follows the file, as in --config=FILE.py:{text}"
+        )
     if name not in known:
         close = difflib.get_close_matches(name, known, n=1, cutoff=0.4)
         hint = f"Did you mean --config.{close[0]}?" if close else "See docs/training.md."
@@ -48,7 +52,7 @@ def _override(config: ConfigDict, name: str, text: str) -> None:
     kind = section.get_type(key)
     try:
         value = text if kind is str else ast.literal_eval(text.capitalize())
-        if kind is not bool and isinstance(value, bool):
+        if value is None or (kind is not bool and isinstance(value, bool)):
             raise TypeError
         section[key] = tuple(value) if kind is tuple else value
     except (ValueError, SyntaxError, TypeError) as error:

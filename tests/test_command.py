@@ -15,7 +15,6 @@ from tests.publishers import write_mall
 def test_help_shows_an_example_and_imports_nothing_heavy():
     script = f"""
 import contextlib, sys
-from lstn_jax.data.generated import generate_clip
 from lstn_jax.main import main
 for command in {COMMANDS}:
     with contextlib.suppress(SystemExit):
@@ -35,6 +34,9 @@ assert not {{"jax", "numpy", "av", "cv2"}} & set(sys.modules)
         ("--config=configs/mall.py:fats", ["no preset 'fats'", "paper, fast"]),
         ("--config=configs/maal.py", ["configs/maal.py", "configs/mall.py"]),
         ("--config=mall.py --config.sed=1", ["--config.sed", "--config.seed?"]),
+        ("--config=mall.py --config.preset=fast", ["--config=FILE.py:fast"]),
+        ("--config=mall.py --config.optimizer.clip_norm=none", ["clip_norm=none", "float"]),
+        ("inspect --config=mall.py --json=.", ["--json", "folder"]),
         ("--config=mall.py --config.seed=one", ["--config.seed=one", "int"]),
         ("--config=mall.py --config.stage1.steps=-1", ["steps is -1", "0 or more"]),
         ("--config=mall.py --config.stage1.crop_hw=(30,32)", ["(30, 32)", "multiple of 8"]),

@@ -13,6 +13,10 @@ def read_shanghaitech(folder: Path, part: str = "B") -> Splits:
     """A copy with no `test_data` has no test split."""
     if part not in ("A", "B"):
         raise InputError(f"ShanghaiTech has no part {part!r}. Choose A or B.")
+    if folder.name.startswith("part_") and not folder.name.startswith(f"part_{part}"):
+        raise InputError(
+            f"{folder}: is not part {part}. Choose the part with --config.dataset.options.part."
+        )
     if not (folder / "train_data").is_dir():
         folder = find_once(folder, f"part_{part}_final", f"part_{part}")
     splits = ["train", "test"] if (folder / "test_data").is_dir() else ["train"]

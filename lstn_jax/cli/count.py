@@ -139,9 +139,8 @@ def _job(args: argparse.Namespace) -> "Job":
     from lstn_jax.inference.job import Job
     from lstn_jax.models.saved import find_model
 
-    model = str(Path(args.model).expanduser()) if args.model.startswith("~") else args.model
-    check_outputs(paths, find_model(model).iterdir())
-    counter = CrowdCounter.load(model)
+    check_outputs(paths, find_model(args.model).iterdir())
+    counter = CrowdCounter.load(args.model)
     if (roi := counter.model.roi) is not None and not roi.all():
         message = "This model counts only in its region of interest, %.0f%% of the frame."
         logging.warning(message, 100 * roi.mean())

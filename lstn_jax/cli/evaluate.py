@@ -6,8 +6,8 @@ from lstn_jax.cli.dataset_flags import (
     add_dataset_flags,
     default_workdir,
     read_dataset_flags,
-    user_path,
 )
+from lstn_jax.cli.output_paths import add_result_flags, check_result_flags
 from lstn_jax.cli.scores import print_scores
 from lstn_jax.errors import InputError
 from lstn_jax.files import write_json
@@ -26,17 +26,12 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         default="test",
         help="the frames to score (default: test)",
     )
-    parser.add_argument("--json", type=user_path, metavar="FILE", help="write the scores here too")
-    parser.add_argument(
-        "--picture",
-        type=user_path,
-        metavar="FILE.png",
-        help="draw frames, densities and the count over time",
-    )
+    add_result_flags(parser, picture="frames, densities and the count over time")
 
 
 def run(args: argparse.Namespace) -> None:
     config, data = read_dataset_flags(args)
+    check_result_flags(args)
 
     from lstn_jax.data.registry import clips_for
     from lstn_jax.data.splits import hold_out

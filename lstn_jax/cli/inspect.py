@@ -4,6 +4,7 @@ import argparse
 from typing import TYPE_CHECKING, Any
 
 from lstn_jax.cli.dataset_flags import add_dataset_flags, read_dataset_flags, user_path
+from lstn_jax.cli.output_paths import add_result_flags, check_result_flags
 from lstn_jax.files import write_json
 
 if TYPE_CHECKING:
@@ -15,17 +16,12 @@ SHEET_FRAMES = 9
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add_dataset_flags(parser)
-    parser.add_argument("--json", type=user_path, metavar="FILE", help="write the numbers here too")
-    parser.add_argument(
-        "--picture",
-        type=user_path,
-        metavar="FILE.png",
-        help="where the picture goes (default: runs/DATASET_labels.png)",
-    )
+    add_result_flags(parser, picture="frames with their points (default: runs/DATASET_labels.png)")
 
 
 def run(args: argparse.Namespace) -> None:
     config, data = read_dataset_flags(args)
+    check_result_flags(args)
 
     from lstn_jax.data.frames import labelled_frames
     from lstn_jax.data.registry import clips_for

@@ -1,10 +1,22 @@
 """Checks on where a command writes, made before it starts."""
 
+import argparse
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from lstn_jax.cli.dataset_flags import user_path
 from lstn_jax.errors import InputError
+
+
+def add_result_flags(parser: argparse.ArgumentParser, *, picture: str) -> None:
+    parser.add_argument("--json", type=user_path, metavar="FILE", help="write the numbers here too")
+    parser.add_argument("--picture", type=user_path, metavar="FILE.png", help=f"draw {picture}")
+
+
+def check_result_flags(args: argparse.Namespace) -> None:
+    given = {"--json": args.json, "--picture": args.picture}
+    check_outputs({flag: path for flag, path in given.items() if path}, inputs=[])
 
 
 def check_outputs(outputs: Mapping[str, Path], inputs: Iterable[Path]) -> None:

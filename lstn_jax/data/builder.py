@@ -101,6 +101,10 @@ class FramePairs(tfds.core.ShardBasedBuilder):
                 with contextlib.redirect_stdout(None):  # TFDS would announce a download.
                     super().download_and_prepare(**kwargs)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A data source takes its builder to worker processes, which need only the records."""
+        return tfds.builder_from_directory, (self.data_dir,)
+
     def _info(self) -> tfds.core.DatasetInfo:
         def image() -> tfds.features.Image:
             return tfds.features.Image(shape=(None, None, 3), encoding_format="jpeg")

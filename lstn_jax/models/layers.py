@@ -84,7 +84,8 @@ class BatchNorm(nn.Module):
         mean, var = running_mean.value, running_var.value
         if mode.real is not None:
             cells = x.reshape(len(x), -1, *shape).astype(jnp.float32)
-            sums = mode.real @ cells.mean(1), mode.real @ jnp.square(cells).mean(1), mode.real.sum()
+            real = mode.real[:, None]  # Not by a matrix product, which a TPU rounds to bfloat16.
+            sums = (real * cells.mean(1)).sum(0), (real * (cells**2).mean(1)).sum(0), real.sum()
             total, squares, examples = lax.psum(sums, mode.axis_name) if mode.axis_name else sums
             mean = total / examples
             var = jnp.maximum(squares / examples - jnp.square(mean), 0)

@@ -74,10 +74,11 @@ def find_model(name: str | os.PathLike[str]) -> Path:
     shipped = sorted(path.parent.name for path in SHIPPED.glob(f"*/{DESCRIPTION}"))
     if name in shipped:
         return SHIPPED / name
-    for folder in (Path(name), Path(name) / "model"):
+    path = Path(name).expanduser()
+    for folder in (path, path / "model"):
         if (folder / DESCRIPTION).is_file():
             return folder
-    if (Path(name) / "config.json").is_file():
+    if (path / "config.json").is_file():
         raise InputError(f"{name}: this run has no model yet. Train it again to finish it.")
     choices = f", or one of: {', '.join(shipped)}" if shipped else ". `lstn train` makes one"
     raise InputError(f"{name}: no model is there. Give a run's folder as the model{choices}.")

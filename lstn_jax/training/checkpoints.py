@@ -30,13 +30,23 @@ class Checkpoint(NamedTuple):
     validation: dict[str, dict[str, float]]
 
 
+def has_checkpoint(folder: Path) -> bool:
+    """Without making the folder, as Orbax would. An unfinished one has a longer name."""
+    return any(path.name.isdigit() for path in folder.glob("*"))
+
+
 class Checkpoints:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         options = ocp.CheckpointManagerOptions(
             max_to_keep=KEPT, enable_async_checkpointing=False, cleanup_tmp_directories=True
         )
-        self._manager = ocp.CheckpointManager(folder.absolute(), options=options)
+        # With OCDBT, Orbax globs its folder, and saves nothing usable under a path with brackets.
+        arrays = ocp.PyTreeCheckpointHandler(use_ocdbt=False)
+        items = {"weights": arrays, "optimizer": arrays, "progress": ocp.JsonCheckpointHandler()}
+        self._manager = ocp.CheckpointManager(
+            folder.absolute(), options=options, item_handlers=items
+        )
 
     def latest_step(self) -> int | None:
         return self._manager.latest_step()
@@ -44,8 +54,8 @@ class Checkpoints:
     def save(self, checkpoint: Checkpoint) -> None:
         progress = {"format_version": FORMAT_VERSION, "validation": checkpoint.validation}
         items = ocp.args.Composite(
-            weights=ocp.args.StandardSave(jax.device_get(checkpoint.variables)),
-            optimizer=ocp.args.StandardSave(jax.device_get({"leaves": checkpoint.optimizer})),
+            weights=ocp.args.PyTreeSave(jax.device_get(checkpoint.variables)),
+            optimizer=ocp.args.PyTreeSave(jax.device_get({"leaves": checkpoint.optimizer})),
             progress=ocp.args.JsonSave(progress),
         )
         try:
@@ -87,8 +97,8 @@ class Checkpoints:
                 f"{self.folder}: has format version {progress['format_version']}, and this "
                 f"release reads up to {FORMAT_VERSION}. Upgrade lstn-jax."
             )
-        variables = item("weights", ocp.args.StandardRestore())
-        optimizer = item("optimizer", ocp.args.StandardRestore())["leaves"]
+        variables = item("weights", ocp.args.PyTreeRestore())
+        optimizer = item("optimizer", ocp.args.PyTreeRestore())["leaves"]
         return Checkpoint(step, variables, optimizer, progress["validation"])
 
     def _set_aside(self, step: int) -> None:

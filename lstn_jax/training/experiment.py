@@ -28,7 +28,7 @@ from lstn_jax.models.vgg16 import WIDTHS
 from lstn_jax.ops.losses import REGRESSION_LOSSES
 from lstn_jax.pictures import draw_summary
 from lstn_jax.settings import one_of, require, resolve
-from lstn_jax.training.checkpoints import Checkpoint, Checkpoints
+from lstn_jax.training.checkpoints import Checkpoint, Checkpoints, has_checkpoint
 from lstn_jax.training.loop import Stage, Trainer
 from lstn_jax.training.optimizer import make_optimizer
 from lstn_jax.training.run_folder import RunFolder
@@ -61,7 +61,8 @@ def run_experiment(
     # Whatever can fail for want of data or weights does so before the folder is made.
     model = None
     if not (workdir / "model").exists():
-        model = _starting_model(config, training, initial)
+        resuming = has_checkpoint(workdir / "checkpoints")
+        model = _starting_model(config, training, initial, download=not resuming)
         builder.download_and_prepare()
 
     with run.claim(settings):
@@ -94,7 +95,9 @@ def _check_model(config: ConfigDict) -> None:
         require(config, "model.pretrained", lambda wanted: not wanted, f"False for {regressor}")
 
 
-def _starting_model(config: ConfigDict, training: list[Clip], initial: Model | None) -> Model:
+def _starting_model(
+    config: ConfigDict, training: list[Clip], initial: Model | None, *, download: bool
+) -> Model:
     module = Lstn(config.model.regressor, config.dataset.grid_hw)
     variables = jax.device_get(initial_variables(module, config.seed))
     if initial:
@@ -106,7 +109,7 @@ def _starting_model(config: ConfigDict, training: list[Clip], initial: Model | N
         same_blocks = initial.module.grid_hw == module.grid_hw
         lst = (initial.variables if same_blocks else variables)["params"]["lst"]
         variables = {**initial.variables, "params": {**initial.variables["params"], "lst": lst}}
-    elif config.model.pretrained:
+    elif config.model.pretrained and download:
         variables["params"]["regressor"]["trunk"] = vgg16_trunk()
     roi = training[0].roi
     shared = roi is not None and all(np.array_equal(clip.roi, roi) for clip in training)  # type: ignore[arg-type]

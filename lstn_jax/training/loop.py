@@ -117,7 +117,8 @@ class Trainer:
                     mean = self._log_losses(step + 1, recent)
                     progress.set_postfix(loss=f"{mean:.4g}", refresh=False)
                     recent.clear()
-                progress.update()
+                with contextlib.suppress(BrokenPipeError):  # Ctrl-C ends `| tee` before we save.
+                    progress.update()
                 yield step + 1, state
 
     def _log_losses(self, done: int, recent: list[Losses]) -> float:
@@ -167,11 +168,14 @@ def _to_host(variables: Variables) -> Variables:
 def _require_people(stage: str, scores: dict[str, float]) -> None:
     true = scores["mean_count"]
     found = true + scores["bias"]
-    if found < EMPTY_SHARE * true:
+    # A dead network can also give its output's bias in every cell, which may sum to the mean.
+    blind = scores["estimate_range"] == 0 and scores["count_range"] > 0
+    if blind or found < EMPTY_SHARE * true:
         raise TrainingFailed(
             f"The model collapsed to an empty map in {stage}: it counts {abs(found):.2f} people in "
-            f"validation frames that hold {true:.1f}. No model was saved. Train in a new --workdir "
-            f"with a lower --config.{stage}.learning_rate."
+            f"{'all' if blind else 'the'} validation frames, which hold {true:.1f} on average. "
+            "No model was saved. Train in a new --workdir with a lower "
+            f"--config.{stage}.learning_rate."
         )
 
 

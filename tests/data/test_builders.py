@@ -1,5 +1,7 @@
 import json
+import pickle
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -42,6 +44,15 @@ def test_mall_yields_each_frame_with_the_next_and_their_similarity(tmp_path, mon
             np.testing.assert_allclose(pair["similarity"], np.exp(-np.divide(distance, 1800)), 0.02)
         assert not pairs[-1]["has_next"] and not pairs[-1]["similarity"].any()
     assert "tensorflow" not in sys.modules
+
+
+def test_a_data_source_can_be_sent_to_another_process(tmp_path):
+    heads = write_mall(tmp_path)
+    source = pickle.dumps(prepared("mall", tmp_path).as_data_source("train"))
+    script = "import pickle, sys; print(len(pickle.load(sys.stdin.buffer)[5]['heads_xy']))"
+    assert int(subprocess.check_output([sys.executable, "-c", script], input=source)) == len(
+        heads[5]
+    )
 
 
 def test_a_record_holds_the_source_frame_in_rgb(tmp_path):

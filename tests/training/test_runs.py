@@ -10,10 +10,12 @@ import numpy as np
 import orbax.checkpoint as ocp
 import pytest
 from filelock import FileLock
+from flax.traverse_util import flatten_dict, unflatten_dict
 
 from lstn_jax import load_model
 from lstn_jax.data.generated.fdst_layout import write_fdst
 from lstn_jax.main import main
+from lstn_jax.models import vgg16
 from lstn_jax.models.saved import Model, read_model, save_model
 from lstn_jax.training import loop
 
@@ -35,9 +37,9 @@ def data(tmp_path_factory):
     return folder
 
 
-def train(data, workdir, *flags, **changes):
+def train(data, workdir, *flags, preset="fast", **changes):
     overrides = [f"--config.{name}={value}" for name, value in {**SETTINGS, **changes}.items()]
-    config = "--config=configs/fdst.py:fast"
+    config = f"--config=configs/fdst.py:{preset}"
     return main([config, f"--data={data}", f"--workdir={workdir}", *overrides, *flags])
 
 
@@ -48,7 +50,7 @@ def contents(folder):
 
 @pytest.fixture(scope="module")
 def finished(data, tmp_path_factory):
-    workdir = tmp_path_factory.mktemp("runs") / "finished"
+    workdir = tmp_path_factory.mktemp("runs") / "finished [1]"
     assert train(data, workdir) == 0
     return workdir
 
@@ -164,12 +166,46 @@ def test_a_nan_loss_stops_the_run_and_keeps_the_last_good_checkpoint(
     assert not (tmp_path / "model").exists()
 
 
-def test_a_collapsed_run_says_so_each_time_and_reports_no_score(data, finished, tmp_path, capsys):
+@pytest.mark.parametrize("layer", ["density/bias", "head/norm/bias"])
+def test_a_collapsed_run_says_so_each_time_and_reports_no_score(
+    data, finished, tmp_path, capsys, layer
+):
     model = read_model(finished)
-    model.variables["params"]["regressor"]["density"]["bias"] = np.float32(-60)
+    parameters = flatten_dict(model.variables["params"], sep="/")
+    parameters["regressor/density/bias"] = np.float32(-2)  # Flat, it is then about 18 people.
+    parameters[f"regressor/{layer}"] = np.full_like(parameters[f"regressor/{layer}"], -60)
+    model.variables["params"] = unflatten_dict(parameters, sep="/")
     save_model(Model(model.module, model.variables, model.working_hw), tmp_path / "dead")
     for _ in range(2):
         assert train(data, tmp_path / "run", f"--init_from={tmp_path / 'dead'}") == 2
         out, err = capsys.readouterr()
         assert "collapsed to an empty map in stage1" in err and not out
     assert not (tmp_path / "run/model").exists() and not (tmp_path / "run/metrics.json").exists()
+
+
+def test_the_paper_preset_starts_from_imagenet_and_fixes_ten_layers_in_stage_2(
+    data, tmp_path, monkeypatch
+):
+    def trunk(step):
+        weights = ocp.StandardCheckpointer().restore(tmp_path / f"checkpoints/{step}/weights")
+        layers = weights["params"]["regressor"]["trunk"]
+        return [layers[f"conv{layer}"]["kernel"].tobytes() for layer in range(1, 14)]
+
+    rng = np.random.default_rng(0)
+    imagenet = {
+        f"conv{layer}": {
+            "kernel": rng.normal(0, 0.2, (3, 3, 3 if layer == 1 else 8, 8)).astype(np.float32),
+            "bias": np.zeros(8, np.float32),
+        }
+        for layer in range(1, 14)
+    }
+    monkeypatch.setattr(vgg16, "WIDTHS", (8,) * 13)
+    with monkeypatch.context() as online:
+        online.setattr("lstn_jax.training.experiment.vgg16_trunk", lambda: imagenet)
+        assert train(data, tmp_path, preset="paper", dtype="bfloat16") == 0
+    assert trunk(0) == [layer["kernel"].tobytes() for layer in imagenet.values()]
+    assert list(map(bytes.__eq__, trunk(0), trunk(6))) == [True] * 4 + [False] * 9
+    assert list(map(bytes.__eq__, trunk(6), trunk(8))) == [True] * 10 + [False] * 3
+
+    shutil.rmtree(tmp_path / "model")  # Resuming needs no download.
+    assert train(data, tmp_path, preset="paper", dtype="bfloat16") == 0
