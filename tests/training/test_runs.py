@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+from pathlib import Path
 
 import jax
 import numpy as np
@@ -209,3 +210,19 @@ def test_the_paper_preset_starts_from_imagenet_and_fixes_ten_layers_in_stage_2(
 
     shutil.rmtree(tmp_path / "model")  # Resuming needs no download.
     assert train(data, tmp_path, preset="paper", dtype="bfloat16") == 0
+
+
+def test_the_colab_notebook_resumes_a_run_counts_and_restores(data, finished, run):
+    notebook = json.loads((Path(__file__).parents[2] / "notebooks/colab.ipynb").read_text())
+    choices, *cells = (
+        "".join(cell["source"]) for cell in notebook["cells"] if cell["cell_type"] == "code"
+    )
+    shutil.rmtree(run / "model")
+    shutil.rmtree(run / "checkpoints/8")
+    exec(choices, names := {})
+    names.update(CONFIG="configs/fdst.py:fast", DATA=data, RUN=run, VIDEO=data / "test_data/4")
+    names["SETTINGS"] = [f"--config.{name}={value}" for name, value in SETTINGS.items()]
+    for cell in cells:
+        exec(cell, names)
+    jax.tree.map(np.testing.assert_array_equal, names["variables"], load_model(finished)[1])
+    assert len((run / "counts.csv").read_text().splitlines()) == 1 + 4
