@@ -25,7 +25,7 @@ def head_positions(density: np.ndarray, frame_hw: Size) -> np.ndarray:
         weights = cv2.sepFilter2D(left, -1, kernel, kernel)[reach:-reach, reach:-reach]
         row, column = np.unravel_index(weights.argmax(), weights.shape)
         window = left[row : row + WINDOW, column : column + WINDOW]
-        mass = window.sum()
+        mass = float(window.sum())
         if mass <= 0:
             break
         shift_x, shift_y = window.sum(axis=0) @ offsets, window.sum(axis=1) @ offsets
