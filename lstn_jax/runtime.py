@@ -59,6 +59,7 @@ def log_to_standard_error() -> None:
     logger.addHandler(handler)
     logger.setLevel(logging.INFO)
     logger.propagate = False
+    os.environ.setdefault("HF_HUB_VERBOSITY", "error")  # Or each retry precedes our own message.
 
 
 class _AboveProgressBars(logging.Handler):
