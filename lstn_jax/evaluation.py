@@ -15,10 +15,11 @@ from tqdm import tqdm
 from lstn_jax.annotations.clip import Clip
 from lstn_jax.data.frames import LabelledFrame, labelled_frames
 from lstn_jax.data.splits import frame_count
-from lstn_jax.inference.predictor import Predictor
+from lstn_jax.inference.predictor import CALLS_AT_ONCE, Predictor
 from lstn_jax.models.saved import Model
 from lstn_jax.ops.metrics import count_errors
 from lstn_jax.ops.region import counted_cells
+from lstn_jax.parallel import map_ahead
 
 SAMPLES = 3
 ACCELERATOR_BATCH = 8
@@ -80,8 +81,15 @@ def _densities(
     predict: Predictor, frames: Iterable[LabelledFrame]
 ) -> Iterator[tuple[LabelledFrame, np.ndarray]]:
     size = 1 if jax.default_backend() == "cpu" else ACCELERATOR_BATCH
-    for _, alike in itertools.groupby(frames, lambda frame: frame.pixels.shape):
-        while batch := list(itertools.islice(alike, size)):
-            padded = batch + batch[-1:] * (size - len(batch))
-            densities = predict(np.stack([frame.pixels for frame in padded]))
-            yield from zip(batch, densities[: len(batch)], strict=True)
+
+    def batches() -> Iterator[list[LabelledFrame]]:
+        for _, alike in itertools.groupby(frames, lambda frame: frame.pixels.shape):
+            while batch := list(itertools.islice(alike, size)):
+                yield batch
+
+    def estimate(batch: list[LabelledFrame]) -> Iterator[tuple[LabelledFrame, np.ndarray]]:
+        padded = batch + batch[-1:] * (size - len(batch))
+        densities = predict(np.stack([frame.pixels for frame in padded]))
+        return zip(batch, densities[: len(batch)], strict=True)
+
+    return itertools.chain.from_iterable(map_ahead(estimate, batches(), most_threads=CALLS_AT_ONCE))

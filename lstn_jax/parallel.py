@@ -16,15 +16,26 @@ def usable_cores() -> int:
     return os.cpu_count() or 1
 
 
-def map_ahead(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def map_ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], *, most_threads: int = 32
+) -> Iterator[Result]:
     """`map` on every core, in order. Unlike `Executor.map`, it holds few results at a time."""
-    cores = usable_cores()
-    pool = ThreadPoolExecutor(cores)
+    threads = min(usable_cores(), most_threads)
+    pool = ThreadPoolExecutor(threads)
     pending: collections.deque[Future[Result]] = collections.deque()
+
+    def submitted() -> Iterator[Future[Result]]:
+        try:
+            yield from (pool.submit(function, item) for item in items)
+        except Exception as error:  # It comes in its turn, after the results before it.
+            failed: Future[Result] = Future()
+            failed.set_exception(error)
+            yield failed
+
     try:
-        for item in items:
-            pending.append(pool.submit(function, item))
-            if len(pending) > cores + 1:
+        for future in submitted():
+            pending.append(future)
+            if len(pending) > threads + 1:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

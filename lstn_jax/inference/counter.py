@@ -1,13 +1,14 @@
 """Counting from Python. The command goes through the same code."""
 
 import contextlib
+import functools
 import math
 import os
-from collections.abc import Generator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -15,11 +16,12 @@ from PIL import Image, ImageOps
 from lstn_jax.errors import InputError
 from lstn_jax.inference.background import in_background
 from lstn_jax.inference.gate import Gate, Step
-from lstn_jax.inference.predictor import Predictor
+from lstn_jax.inference.predictor import CALLS_AT_ONCE, Predictor
 from lstn_jax.inference.status import Status
 from lstn_jax.models.saved import Model, read_model
 from lstn_jax.ops.preprocessing import STRIDE, Size, resize, same_shape
 from lstn_jax.ops.region import counted_cells
+from lstn_jax.parallel import map_ahead
 from lstn_jax.video.frame import ArrayPicture, Frame
 from lstn_jax.video.images import check_size, read_image, to_rgb
 from lstn_jax.video.sampling import Sampler
@@ -103,10 +105,10 @@ class CrowdCounter:
             (session.gate(frame), _shrunk(frame) if pictures else None)
             for frame in source.frames(Sampler(every_s, from_s, until_s))
         )
-        ahead = PICTURES_AHEAD if pictures else FRAMES_AHEAD
-        # A live frame that waits in a queue is a late one.
-        ready = steps if isinstance(source, Live) else in_background([steps], ahead)
-        return session.results(ready)
+        if isinstance(source, Live):  # A live frame that waits in a queue is a late one.
+            return session.results(steps, map)
+        ahead = in_background([steps], PICTURES_AHEAD if pictures else FRAMES_AHEAD)
+        return session.results(ahead, functools.partial(map_ahead, most_threads=CALLS_AT_ONCE))
 
 
 class Session:
@@ -127,19 +129,25 @@ class Session:
         frame = Frame(ArrayPicture(_pixels(image, channels)), self._pushed, time_s)
         self._check_shape(frame.picture.size_hw)
         self._pushed += 1
-        return self._result(self.gate(frame), None)
+        step = self.gate(frame)
+        return self._result(step, None, self._estimate(step))
 
     def results(
-        self, steps: Generator[tuple[Step, np.ndarray | None], None, None]
+        self,
+        steps: Generator[tuple[Step, np.ndarray | None], None, None],
+        mapper: Callable[..., Iterator[Any]],
     ) -> Generator[Result, None, None]:
+        """`mapper` is `map`, or one that runs the network on several steps at once."""
         with contextlib.closing(steps):
-            for step, picture in steps:
+            for step, *rest in mapper(lambda item: (*item, self._estimate(item[0])), steps):
                 self._check_shape(step.frame_hw)
-                yield self._result(step, picture)
+                yield self._result(step, *rest)
 
-    def _result(self, step: Step, picture: np.ndarray | None) -> Result:
-        if step.pixels is not None:
-            self._estimated = self._estimate(step.pixels, step.status)
+    def _result(
+        self, step: Step, picture: np.ndarray | None, estimate: np.ndarray | None
+    ) -> Result:
+        if estimate is not None:
+            self._estimated = estimate
         if step.carry == 0:
             self._density = self._estimated
         elif step.carry < 1:
@@ -156,8 +164,10 @@ class Session:
             picture=picture,
         )
 
-    def _estimate(self, pixels: np.ndarray, status: Status) -> np.ndarray:
-        if status == "blank":
+    def _estimate(self, step: Step) -> np.ndarray | None:
+        if (pixels := step.pixels) is None:
+            return None
+        if step.status == "blank":
             return np.zeros((pixels.shape[0] // STRIDE, pixels.shape[1] // STRIDE), np.float32)
         density = self._predictor(pixels[None])[0]
         return density * counted_cells(self._predictor.model.roi, density.shape)

@@ -8,6 +8,9 @@ import numpy as np
 from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.models.saved import Model
 
+# XLA leaves cores idle within one frame. A second frame fills them, for twice the memory.
+CALLS_AT_ONCE = 2
+
 
 @functools.partial(jax.jit, static_argnums=0)
 def _densities(module: Lstn, variables: Variables, frames: jax.Array) -> jax.Array:
