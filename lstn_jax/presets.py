@@ -13,6 +13,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "model": {"regressor": "vgg16", "pretrained": True},
         "loss": {"regression": "squared", "sigma_px": 3.0},
         "optimizer": {"weight_decay": 0.0},
+        "augment": {"zoom": (0.8, 1.25), "zoomed_share": 0.5, "gain": 0.2, "recoloured_share": 0.0},
         "stage1": {"batch_size": 5, "learning_rate": 1e-3},
         "stage2": {"batch_size": 5, "learning_rate": 1e-4, "fixed_layers": 10},
         "schedules": {
@@ -29,7 +30,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "fast": {
         "model": {"regressor": "light", "pretrained": False},
         "loss": {"regression": "poisson", "sigma_px": 4.0},
-        "optimizer": {"weight_decay": 0.05},
+        "optimizer": {"weight_decay": 0.2},
+        "augment": {"zoom": (0.7, 1.4), "zoomed_share": 0.7, "gain": 0.3, "recoloured_share": 0.5},
         "stage1": {
             "batch_size": 8,
             "learning_rate": 3e-3,
@@ -64,7 +66,6 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
             },
             "loss": {"lst_weight": 0.001, "use_similarity": True},
             "optimizer": {"pretrained_rate": 0.1, "clip_norm": 5.0, "warmup_share": 0.05},
-            "augment": {"zoom": (0.8, 1.25), "zoomed_share": 0.5, "gain": 0.2},
             "stage1": {
                 "steps": placeholder(int),
                 "crop_hw": placeholder(tuple),

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from lstn_jax.inference.zones import Zone
     from lstn_jax.video.sources import Source
 
-EXAMPLE = "lstn count lobby.mp4 --csv=counts.csv --overlay=overlay.mp4"
+EXAMPLE = "lstn count lobby.mp4 --model=runs/lobby --csv=counts.csv --overlay=overlay.mp4"
 INCOMPLETE = 3
 
 # The flag, its kind of file, and its help.

@@ -43,12 +43,15 @@ class Augmentation:
         zoomed_share: The other crops are cut at whole pixels. Resampling softens a picture, and a
             network that has seen only soft ones overcounts on sharp ones.
         gain: Brightness varies by up to this share, and each colour by a quarter of it.
+        recoloured_share: These have their colours swapped. A fixed camera sees a few people for
+            many frames, and a network would otherwise learn their clothes.
     """
 
     crop_hw: Size
     zoom: tuple[float, float] = (1.0, 1.0)
     zoomed_share: float = 0.0
     gain: float = 0.0
+    recoloured_share: float = 0.0
 
 
 class _Span(NamedTuple):
@@ -87,6 +90,8 @@ def make_example(
         for crop, frame in zip(augmentation.crop_hw, pair.frame.shape[:2], strict=True)
     )
     frame = _vary_colour(_cut(pair.frame, down, across), rng, augmentation.gain)
+    if augmentation.recoloured_share and rng.random() < augmentation.recoloured_share:
+        frame = cv2.transform(frame, rng.permutation(np.eye(3)))
 
     # Drawn over the whole frame and then cut, so that a head on the crop's edge counts in part.
     rows, columns = down.edges(), across.edges()

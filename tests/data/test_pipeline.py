@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -52,6 +54,12 @@ def test_a_flip_mirrors_the_region_the_next_target_and_the_block_weights():
         np.testing.assert_allclose(centre_yx(example.next_target[:, order], 8), (49, 61), atol=0.1)
         seen.add(flipped)
     assert seen == {False, True}
+
+
+def test_recolouring_only_swaps_channels():
+    pair = one_white_head()._replace(frame=np.full((96, 128, 3), (10, 20, 30), np.uint8))
+    recoloured = examples(pair, Augmentation((8, 8), recoloured_share=1))
+    assert {tuple(e.frame[0, 0]) for e in recoloured} == set(itertools.permutations((10, 20, 30)))
 
 
 def test_padding_around_a_small_frame_is_not_counted():
