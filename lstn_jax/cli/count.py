@@ -43,9 +43,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="SOURCE",
         help="a video, an image, a folder of either, a URL, or camera:0; NAME=SOURCE names it",
     )
-    parser.add_argument(
-        "--model", default="fast", help="a run, its model folder, or a shipped one (default: fast)"
-    )
+    parser.add_argument("--model", default="fast", help="a run or its model folder")
     parser.add_argument("--zones", type=user_path, metavar="FILE", help="count in these too")
 
     files = parser.add_argument_group("what to write")

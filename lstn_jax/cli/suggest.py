@@ -9,7 +9,7 @@ import argparse
 from lstn_jax.cli.dataset_flags import user_path
 from lstn_jax.errors import InputError
 
-EXAMPLE = "lstn suggest lobby.mp4 --out=lobby_labels --frames=20"
+EXAMPLE = "lstn suggest lobby.mp4 --out=lobby_labels --model=runs/lobby --frames=20"
 MOST_FRAMES = 500
 
 
@@ -23,9 +23,7 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--frames", type=int, default=20, metavar="N", help="how many to pick (default: 20)"
     )
-    parser.add_argument(
-        "--model", default="fast", help="a run, its model folder or a shipped model (default: fast)"
-    )
+    parser.add_argument("--model", default="fast", help="a run or its model folder")
 
 
 def run(args: argparse.Namespace) -> None:
