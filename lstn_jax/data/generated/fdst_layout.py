@@ -1,9 +1,7 @@
 """Generated crowds on disk as FDST is published, to try its whole path without a copy."""
 
 import json
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +9,7 @@ import cv2
 import numpy as np
 
 from lstn_jax.data.generated.clip import generate_frames
+from lstn_jax.parallel import map_ahead
 
 _JPEG_QUALITY = 85
 
@@ -32,8 +31,7 @@ def write_fdst(
         frame_hw = sizes_hw[-1] if video_id % 10 in (3, 4) else sizes_hw[0]
         return _write_video(folder / split / str(video_id), video_id, frames, frame_hw)
 
-    with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
-        return sum(pool.map(write, range(1, videos + 1)))
+    return sum(map_ahead(write, range(1, videos + 1), most_threads=8))
 
 
 def _write_video(folder: Path, seed: int, frames: int, frame_hw: tuple[int, int]) -> int:
