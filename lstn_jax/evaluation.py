@@ -6,7 +6,7 @@ Frames come from the source files, not from prepared records, so a score is that
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import numpy as np
@@ -17,7 +17,13 @@ from lstn_jax.data.frames import LabelledFrame, labelled_frames
 from lstn_jax.data.splits import frame_count
 from lstn_jax.inference.predictor import CALLS_AT_ONCE, Predictor
 from lstn_jax.models.saved import Model
-from lstn_jax.ops.metrics import count_errors
+from lstn_jax.ops.metrics import (
+    change_errors,
+    count_errors,
+    errors_by_crowd_size,
+    mean_interval,
+    region_errors,
+)
 from lstn_jax.ops.region import counted_cells
 from lstn_jax.parallel import map_ahead
 
@@ -39,6 +45,8 @@ class Evaluation:
     true: np.ndarray
     estimated: np.ndarray
     samples: list[Sample]
+    indices: np.ndarray  # Of the frames in their clips.
+    game: np.ndarray  # [frames, levels]
 
     def scores(self) -> dict[str, float]:
         return {
@@ -49,14 +57,28 @@ class Evaluation:
         }
 
     def scores_by_clip(self) -> dict[str, dict[str, float]]:
-        starts = np.flatnonzero(self.clips[1:] != self.clips[:-1]) + 1
         return {
             str(self.clips[rows[0]]): count_errors(self.estimated[rows], self.true[rows])
-            for rows in np.split(np.arange(len(self.clips)), starts)
+            for rows in self._rows_by_clip()
+        }
+
+    def details(self) -> dict[str, Any]:
+        """What the mean error hides: how sure it is, and where and when the errors lie."""
+        errors = np.abs(self.estimated - self.true)
+        adjacent = (self.clips[1:] == self.clips[:-1]) & (np.diff(self.indices) == 1)
+        return {
+            "mae_interval": mean_interval([errors[rows] for rows in self._rows_by_clip()]),
+            "by_crowd_size": errors_by_crowd_size(self.estimated, self.true),
+            "game": self.game.mean(axis=0).tolist(),
+            "change": change_errors(self.estimated, self.true, adjacent),
         }
 
     def scores_of_constant(self, count: float) -> dict[str, float]:
         return count_errors(np.full(len(self.true), count), self.true)
+
+    def _rows_by_clip(self) -> list[np.ndarray]:
+        starts = np.flatnonzero(self.clips[1:] != self.clips[:-1]) + 1
+        return np.split(np.arange(len(self.clips)), starts)
 
 
 def evaluate(model: Model, clips: Sequence[Clip], description: str | None = None) -> Evaluation:
@@ -70,11 +92,13 @@ def evaluate(model: Model, clips: Sequence[Clip], description: str | None = None
     rows, samples = [], []
     for position, (frame, density) in enumerate(progress):
         density = density * counted_cells(frame.clip.roi, density.shape)
-        rows.append((frame.clip.name, len(frame.heads_xy), density.sum(dtype=np.float64)))
+        count = density.sum(dtype=np.float64)
+        by_region = region_errors(density, frame.heads_xy / frame.pixels.shape[1::-1])
+        rows.append((frame.clip.name, len(frame.heads_xy), count, frame.index, by_region))
         if position in sampled:
             samples.append(Sample(position, frame, density))
-    names, true, estimated = map(np.array, zip(*rows, strict=True))
-    return Evaluation(names, true, estimated, samples)
+    names, true, estimated, indices, game = map(np.array, zip(*rows, strict=True))
+    return Evaluation(names, true, estimated, samples, indices, game)
 
 
 def _densities(

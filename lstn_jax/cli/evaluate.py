@@ -46,7 +46,11 @@ def run(args: argparse.Namespace) -> None:
     elif "test" not in splits:
         raise InputError(f"{data}: has no test split. Add it, or use --split=validation.")
     scored = evaluate(model, splits[args.split], f"Scoring {args.split}")
-    metrics = {args.split: scored.scores(), f"{args.split}_clips": scored.scores_by_clip()}
+    metrics = {
+        args.split: scored.scores(),
+        f"{args.split}_clips": scored.scores_by_clip(),
+        f"{args.split}_details": scored.details(),
+    }
     print_scores(metrics, config.dataset.name)
     if args.json:
         write_json(args.json, metrics)
