@@ -28,6 +28,10 @@ class Vgg16(nn.Module):
 
 
 class Trunk(nn.Module):
+    """The first `depth` convolutions of VGG-16."""
+
+    depth: int = len(WIDTHS)
+
     @nn.compact
     def __call__(self, x: Array, mode: Mode) -> Array:
         fixed = mode.fixed_layers
@@ -39,7 +43,7 @@ class Trunk(nn.Module):
                 split_rngs={"params": False},
             )(self, None, x)
             x = lax.stop_gradient(frames)
-        return self.layers(x, fixed + 1, len(WIDTHS))
+        return self.layers(x, fixed + 1, self.depth)
 
     @nn.nowrap
     def layers(self, x: Array, first: int, last: int) -> Array:
