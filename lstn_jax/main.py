@@ -4,12 +4,15 @@ import argparse
 import importlib
 import os
 import re
+import runpy
 import signal
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 from typing import NoReturn
 
 from lstn_jax import __version__, runtime
+from lstn_jax.cli.dataset_flags import user_path
 from lstn_jax.errors import InputError
 
 # Each is a module in `cli` with a docstring, `EXAMPLE`, `add_flags(parser)` and `run(args)`.
@@ -19,6 +22,7 @@ COMMANDS = (
     "train",
     "prepare",
     "evaluate",
+    "tables",
     "inspect",
     "suggest",
     "export",
@@ -53,6 +57,14 @@ def _parser() -> argparse.ArgumentParser:
             allow_abbrev=False,
         )
         module.add_flags(command)
+        command.add_argument(
+            "--register",
+            action="append",
+            default=[],
+            type=user_path,
+            metavar="FILE.py",
+            help="first run this file of yours, which adds a regressor, a preset or a dataset",
+        )
         command.set_defaults(run=module.run)
     return parser
 
@@ -73,16 +85,25 @@ def _parse(argv: Sequence[str]) -> argparse.Namespace:
         flags.insert(0, "train")
     parser = _parser()
     args = parser.parse_args(flags)
-    if overrides and "config" not in args:
+    if overrides and not {"config", "datasets"} & vars(args).keys():
         parser.error(f"{OVERRIDE}{next(iter(overrides))} goes with a command that takes --config")
     args.overrides = overrides
     return args
+
+
+def _register(path: Path) -> None:
+    """Only ever on the user's word: a saved model names its regressor, but no file to run."""
+    if path.suffix != ".py" or not path.is_file():
+        raise InputError(f"{path}: there is no such Python file. Correct --register.")
+    runpy.run_path(str(path))
 
 
 def main(argv: Sequence[str]) -> int:
     """Runs one command and returns its exit code."""
     args = _parse(argv)
     try:
+        for path in args.register:
+            _register(path)
         return args.run(args) or 0
     except InputError as error:
         print(f"lstn: error: {error}", file=sys.stderr)

@@ -2,8 +2,7 @@
 
 from typing import Any
 
-# MAE and RMSE, from the paper's Tables 2 to 4.
-PUBLISHED = {"fdst": (3.35, 4.45), "mall": (2.00, 2.50), "ucsd": (1.07, 1.39)}
+from lstn_jax.tables.published import PUBLISHED
 
 
 def print_scores(metrics: dict[str, Any], dataset: str) -> None:
@@ -22,7 +21,7 @@ def print_scores(metrics: dict[str, Any], dataset: str) -> None:
     for name, row in rows.items():
         print(f"{name:<38}{row['mae']:7.2f}{row['rmse']:7.2f}{row['bias']:+7.2f}{row['frames']:8}")
     if dataset in PUBLISHED:
-        mae, rmse = PUBLISHED[dataset]
+        mae, rmse = PUBLISHED[dataset]["paper"]
         print(f"{'test, as the paper reports it':<38}{mae:7.2f}{rmse:7.2f}")
     if details:
         _print_details(details)

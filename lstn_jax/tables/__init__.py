@@ -1,0 +1,1 @@
+"""A grid of runs, and the paper's tables from it."""
