@@ -65,8 +65,13 @@ def batches(
     seed: int,
     augmentation: Augmentation,
     sigma_px: float,
+    host: int = 0,
+    hosts: int = 1,
 ) -> grain.MapDataset:
-    """Each depends only on the seed and its step, so a resumed run needs no state from here."""
+    """Each depends only on the seed and its step, so a resumed run needs no state from here.
+
+    `batch_size` is the total of all hosts. This one makes only its share, for its own `devices`.
+    """
     examples = (
         grain.MapDataset.source(pairs)
         .seed(seed)
@@ -74,13 +79,24 @@ def batches(
         .repeat()
         .random_map(functools.partial(make_example, augmentation=augmentation, sigma_px=sigma_px))
     )
-    stacked = examples.batch(batch_size, batch_fn=functools.partial(stack, devices=devices))
-    return stacked[steps.start : steps.stop]
+
+    def share(step: int) -> Example:
+        batch = examples[step * batch_size : (step + 1) * batch_size]
+        own = [batch[item] for item in range(host, batch_size, hosts)]
+        if missing := math.ceil(batch_size / hosts) - len(own):
+            own += [_blank(own[0] if own else batch[0])] * missing
+        return stack(own, devices)
+
+    return grain.MapDataset.range(steps.start, steps.stop).map(share)
+
+
+def _blank(like: Example) -> Example:
+    return Example._make(map(np.zeros_like, like))
 
 
 def stack(examples: Sequence[Example], devices: int) -> Example:
     """To [devices, examples on each, ...], padded with zeros, whose `real` is 0."""
-    padding = [Example._make(map(np.zeros_like, examples[0]))] * (-len(examples) % devices)
+    padding = [_blank(examples[0])] * (-len(examples) % devices)
     return Example._make(
         np.stack(parts).reshape(devices, -1, *parts[0].shape)
         for parts in zip(*examples, *padding, strict=True)

@@ -10,6 +10,7 @@ from absl import logging
 
 from lstn_jax.errors import InputError
 from lstn_jax.models.lstn import Variables
+from lstn_jax.training import cluster
 
 FORMAT_VERSION = 1
 KEPT = 3
@@ -36,22 +37,35 @@ def has_checkpoint(folder: Path) -> bool:
 
 
 class Checkpoints:
+    """Every host makes the same calls, and the leader alone reads and writes."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.latest_step: int | None = None
+        cluster.on_leader(self._open)
+
+    def _open(self) -> None:
+        self.folder.mkdir(exist_ok=True)
+        alone = ocp.options.MultiprocessingOptions(active_processes={0})
         options = ocp.CheckpointManagerOptions(
-            max_to_keep=KEPT, enable_async_checkpointing=False, cleanup_tmp_directories=True
+            max_to_keep=KEPT,
+            enable_async_checkpointing=False,
+            cleanup_tmp_directories=True,
+            create=False,
+            multiprocessing_options=alone,
         )
         # With OCDBT, Orbax globs its folder, and saves nothing usable under a path with brackets.
-        arrays = ocp.PyTreeCheckpointHandler(use_ocdbt=False)
+        arrays = ocp.PyTreeCheckpointHandler(use_ocdbt=False, multiprocessing_options=alone)
         items = {"weights": arrays, "optimizer": arrays, "progress": ocp.JsonCheckpointHandler()}
         self._manager = ocp.CheckpointManager(
-            folder.absolute(), options=options, item_handlers=items
+            self.folder.absolute(), options=options, item_handlers=items
         )
 
-    def latest_step(self) -> int | None:
-        return self._manager.latest_step()
-
     def save(self, checkpoint: Checkpoint) -> None:
+        cluster.on_leader(lambda: self._write(checkpoint))
+        self.latest_step = checkpoint.step
+
+    def _write(self, checkpoint: Checkpoint) -> None:
         progress = {"format_version": FORMAT_VERSION, "validation": checkpoint.validation}
         items = ocp.args.Composite(
             weights=ocp.args.PyTreeSave(jax.device_get(checkpoint.variables)),
@@ -68,6 +82,14 @@ class Checkpoints:
 
     def restore(self) -> Checkpoint | None:
         """The newest one that can be read. Damaged ones after it are set aside."""
+        fields = cluster.on_leader(lambda: list(self._newest() or ()))
+        if not fields:
+            return None
+        checkpoint = Checkpoint._make(fields)
+        self.latest_step = checkpoint.step
+        return checkpoint
+
+    def _newest(self) -> Checkpoint | None:
         steps = sorted(self._manager.all_steps(), reverse=True)
         for tried, step in enumerate(steps):
             try:
@@ -107,7 +129,8 @@ class Checkpoints:
         self._manager.reload()
 
     def close(self) -> None:
-        self._manager.close()
+        if cluster.is_leader():
+            self._manager.close()
 
 
 def _first_line(error: Exception) -> str:

@@ -12,13 +12,14 @@ import jax
 import numpy as np
 import optax
 from absl import logging
-from tensorboardX import SummaryWriter
 from tqdm import tqdm
 
 from lstn_jax.data.pipeline import prefetched
 from lstn_jax.errors import TrainingFailed
 from lstn_jax.models.lstn import Lstn, Variables
+from lstn_jax.training import cluster
 from lstn_jax.training.checkpoints import Checkpoint, Checkpoints
+from lstn_jax.training.logs import Logs
 from lstn_jax.training.step import AXIS, Losses, Objective, State, parallel_step
 
 SECONDS_BETWEEN_CHECKPOINTS = 120.0
@@ -43,7 +44,7 @@ class Stage:
 class Trainer:
     module: Lstn
     checkpoints: Checkpoints
-    logs: SummaryWriter
+    logs: Logs
     validate: Callable[[Variables], dict[str, float]]
 
     def train(self, stages: Sequence[Stage], start: Checkpoint) -> Checkpoint:
@@ -58,14 +59,15 @@ class Trainer:
     def _train_stage(self, stage: Stage, start: Checkpoint) -> Checkpoint:
         validation = dict(start.validation)
         checkpoint, saved_at = start, time.monotonic()
-        with _deferred_stop() as stop:
+        with _deferred_stop() as signals:
             for done, state in self._steps(stage, start):
                 last = done == stage.steps.stop
                 if last or done % STEPS_BETWEEN_VALIDATIONS == 0:
                     scores = self._validate(done, state)
                     if last:
                         validation[stage.name] = scores
-                if last or stop or time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS:
+                stop, due = _stop_or_save(done, signals, saved_at)
+                if last or stop or due:
                     leaves = jax.tree.leaves(state.optimizer)
                     checkpoint = Checkpoint(done, _to_host(state.variables), leaves, validation)
                     self._require_finite(done, "A weight", jax.tree.leaves(state))
@@ -74,8 +76,8 @@ class Trainer:
                     if stop:
                         logging.info("Saved step %d. The same command resumes from it.", done)
                         break
-        if stop:
-            raise SystemExit(128 + stop[0])
+        if stop := cluster.greatest(max(signals, default=0))[0]:
+            raise SystemExit(128 + stop)
         return checkpoint
 
     def _steps(self, stage: Stage, start: Checkpoint) -> Iterator[tuple[int, State]]:
@@ -103,6 +105,7 @@ class Trainer:
             unit="step",
             mininterval=1,
             smoothing=0.05,
+            disable=not cluster.is_leader(),
         )
         with contextlib.closing(batches), progress:
             for step, batch in zip(steps, batches, strict=True):
@@ -124,15 +127,13 @@ class Trainer:
     def _log_losses(self, done: int, recent: list[Losses]) -> float:
         means = Losses._make(np.mean(jax.device_get(recent), axis=0))
         self._require_finite(done, "The loss", means)
-        for name, value in means._asdict().items():
-            self.logs.add_scalar(f"loss/{name}", value, done)
+        self.logs.add("loss", means._asdict(), done)
         return float(means.total)
 
     def _validate(self, done: int, state: State) -> dict[str, float]:
         scores = self.validate(_to_host(state.variables))
         self._require_finite(done, "A count", [scores["mae"]])
-        for name in ("mae", "rmse", "bias"):
-            self.logs.add_scalar(f"validation/{name}", scores[name], done)
+        self.logs.add("validation", {name: scores[name] for name in ("mae", "rmse", "bias")}, done)
         logging.info(
             "Step %d: validation MAE %.2f, RMSE %.2f, bias %+.2f.",
             *(done, scores["mae"], scores["rmse"], scores["bias"]),
@@ -142,12 +143,21 @@ class Trainer:
     def _require_finite(self, step: int, what: str, values: Sequence[jax.typing.ArrayLike]) -> None:
         if all(np.isfinite(np.asarray(value)).all() for value in values):
             return
-        kept = self.checkpoints.latest_step()
+        kept = self.checkpoints.latest_step
         raise TrainingFailed(
             f"{what} became NaN or infinite by step {step}, so training stopped. The last good "
             f"checkpoint, step {kept}, is kept in {self.checkpoints.folder}. Train in a new "
             "--workdir with a lower --config.stage1.learning_rate or --config.stage2.learning_rate."
         )
+
+
+def _stop_or_save(done: int, signals: list[int], saved_at: float) -> list[int]:
+    """A signal that any host received, and whether a checkpoint is due: the same on all hosts."""
+    # Asking the other hosts waits for an accelerator's queue, so it goes with the logs, which do.
+    if jax.process_count() > 1 and jax.default_backend() != "cpu" and done % STEPS_BETWEEN_LOGS:
+        return [0, False]
+    due = time.monotonic() - saved_at > SECONDS_BETWEEN_CHECKPOINTS
+    return cluster.greatest(max(signals, default=0), due)
 
 
 def _starting_state(stage: Stage, start: Checkpoint) -> State:

@@ -14,51 +14,11 @@ from filelock import FileLock
 from flax.traverse_util import flatten_dict, unflatten_dict
 
 from lstn_jax import load_model
-from lstn_jax.data.generated.fdst_layout import write_fdst
 from lstn_jax.main import main
 from lstn_jax.models import vgg16
 from lstn_jax.models.saved import Model, read_model, save_model
 from lstn_jax.training import loop
-
-SETTINGS = {
-    "dataset.working_hw": "(72,128)",
-    "stage1.crop_hw": "(32,32)",
-    "stage1.batch_size": 5,
-    "stage1.steps": 6,
-    "stage1.frozen_norm_share": 0,
-    "stage2.batch_size": 5,
-    "stage2.steps": 2,
-}
-
-
-@pytest.fixture(scope="module")
-def data(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("FDST")
-    write_fdst(folder, videos=5, frames=4, sizes_hw=((144, 256), (72, 128)))
-    return folder
-
-
-def train(data, workdir, *flags, preset="fast", **changes):
-    overrides = [f"--config.{name}={value}" for name, value in {**SETTINGS, **changes}.items()]
-    config = f"--config=configs/fdst.py:{preset}"
-    return main([config, f"--data={data}", f"--workdir={workdir}", *overrides, *flags])
-
-
-def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file() and path.name != ".lock")
-    return {path.relative_to(folder): path.read_bytes() for path in files}
-
-
-@pytest.fixture(scope="module")
-def finished(data, tmp_path_factory):
-    workdir = tmp_path_factory.mktemp("runs") / "finished [1]"
-    assert train(data, workdir) == 0
-    return workdir
-
-
-@pytest.fixture
-def run(finished, tmp_path):
-    return shutil.copytree(finished, tmp_path / "moved")
+from tests.training.runs import SETTINGS, after_step, contents, train
 
 
 def test_a_run_scores_every_test_frame_as_evaluate_and_count_do(data, finished, tmp_path):
@@ -116,17 +76,6 @@ def test_two_runs_cannot_share_a_folder(data, run, capsys):
     with FileLock(run / ".lock"):
         assert train(data, run) == 2
     assert "another run is using it" in capsys.readouterr().err
-
-
-def after_step(monkeypatch, number, change):
-    """Has `change(state, losses)` replace the result of the n-th step from now."""
-    make_step, calls = loop.parallel_step, iter(range(1, 100))
-
-    def make_changed(**settings):
-        step = make_step(**settings)
-        return lambda *args: change(*step(*args)) if next(calls) == number else step(*args)
-
-    monkeypatch.setattr(loop, "parallel_step", make_changed)
 
 
 def test_a_stopped_run_resumes_to_the_same_bits(data, finished, tmp_path, monkeypatch):
