@@ -1,6 +1,7 @@
 """Where files live, and how to write them whole or not at all."""
 
 import contextlib
+import errno
 import json
 import os
 import shutil
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 import platformdirs
+
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 def cache_folder() -> Path:
@@ -34,10 +37,24 @@ def written_whole(path: Path) -> Iterator[Path]:
     try:
         yield draft
         draft.replace(path)
+    except OSError as error:
+        if error.errno in NO_ROOM:  # A failed write names no file, or only the draft.
+            raise OSError(error.errno, error.strerror, str(path)) from error
+        raise
     finally:
-        if draft.is_dir():
-            shutil.rmtree(draft)
-        draft.unlink(missing_ok=True)
+        _remove(draft)
+
+
+def remove_drafts(path: Path) -> None:
+    """Those that killed processes left. Only for the path's sole writer."""
+    for draft in path.parent.glob(f".draft-*-{path.name}"):
+        _remove(draft)
+
+
+def _remove(draft: Path) -> None:
+    if draft.is_dir():
+        shutil.rmtree(draft)
+    draft.unlink(missing_ok=True)
 
 
 def write_json(path: Path, value: Any) -> None:

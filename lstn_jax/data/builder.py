@@ -22,7 +22,7 @@ from lstn_jax.annotations.layout import DatasetNotFound
 from lstn_jax.data.frames import jobs, read_labelled
 from lstn_jax.data.splits import frame_count
 from lstn_jax.errors import InputError
-from lstn_jax.files import cache_folder
+from lstn_jax.files import NO_ROOM, cache_folder
 from lstn_jax.ops.preprocessing import Size
 from lstn_jax.ops.similarity import block_similarity
 from lstn_jax.parallel import map_ahead
@@ -97,9 +97,17 @@ class FramePairs(tfds.core.ShardBasedBuilder):
                 shutil.rmtree(leftover)
             if self.is_prepared():  # Perhaps by the process that we waited for.
                 self.info.read_from_directory(self.data_dir)
-            else:
+                return
+            try:
                 with contextlib.redirect_stdout(None):  # TFDS would announce a download.
                     super().download_and_prepare(**kwargs)
+            except (OSError, RuntimeError) as error:  # ArrayRecord gives only the system's words.
+                if causes := [cause for cause in map(os.strerror, NO_ROOM) if cause in str(error)]:
+                    raise InputError(
+                        f"{folder}: cannot write the prepared data ({causes[0]}). "
+                        "Free some space, or set LSTN_CACHE to a folder on a larger disk."
+                    ) from error
+                raise
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A data source takes its builder to worker processes, which need only the records."""

@@ -10,8 +10,10 @@ from typing import Any
 import filelock
 
 from lstn_jax.errors import InputError
-from lstn_jax.files import write_json
+from lstn_jax.files import remove_drafts, write_json
 from lstn_jax.settings import flatten
+
+RESULTS = ("checkpoints", "model", "metrics.json", "summary.png")
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,12 @@ class RunFolder:
             if not (self.path / "config.json").exists():
                 self._require_no_results()
                 write_json(self.path / "config.json", settings)
+            for name in ("config.json", *RESULTS):
+                remove_drafts(self.path / name)
             yield
 
     def _require_no_results(self) -> None:
-        for name in ("checkpoints", "model", "metrics.json", "summary.png"):
+        for name in RESULTS:
             if (self.path / name).exists():
                 raise InputError(
                     f"{self.path}: holds `{name}` but no config.json, so it is not a run to "
