@@ -22,7 +22,7 @@ from lstn_jax import runtime
 from lstn_jax.parallel import usable_cores
 
 FRAME_HW, VIDEO_FRAMES = (480, 640), 3000
-REGRESSORS = {"fast": "light", "paper": "vgg16"}
+REGRESSORS = {"fast": "pyramid", "paper": "vgg16"}
 TRAINING = {"fast": (8, 256), "paper": (5, 256)}  # The batch, and the side of a crop.
 
 

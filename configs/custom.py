@@ -10,4 +10,8 @@ from lstn_jax.presets import make_config
 
 def get_config(preset: str = "fast") -> ConfigDict:
     options = {"person_class": "", "boxes": "auto", "unmarked_is_empty": False, "labels": ""}
-    return make_config(preset, name="custom", working_hw=(480, 640), options=options)
+    config = make_config(preset, name="custom", options=options)
+    config.keep_better = True
+    if preset == "fast":
+        config.stage1.steps_per_frame = 6
+    return config

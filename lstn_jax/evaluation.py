@@ -15,7 +15,7 @@ from tqdm import tqdm
 from lstn_jax.annotations.clip import Clip
 from lstn_jax.data.frames import LabelledFrame, labelled_frames
 from lstn_jax.data.splits import frame_count
-from lstn_jax.inference.predictor import CALLS_AT_ONCE, Predictor
+from lstn_jax.inference.predictor import CALLS_AT_ONCE, Predictor, windows
 from lstn_jax.models.saved import Model
 from lstn_jax.ops.metrics import (
     change_errors,
@@ -85,7 +85,8 @@ def evaluate(model: Model, clips: Sequence[Clip], description: str | None = None
     """Counts each labelled frame once, inside its clip's region. A description shows progress."""
     total = frame_count(clips)
     sampled = {(2 * sample + 1) * total // (2 * SAMPLES) for sample in range(SAMPLES)}
-    results = _densities(Predictor(model), labelled_frames(clips, model.working_hw))
+    frames = labelled_frames(clips, model.working_hw, detail=model.finer_for_crowds)
+    results = _densities(Predictor(model), frames)
     progress = tqdm(
         results, description, total, unit="frame", mininterval=1, disable=not description
     )
@@ -104,7 +105,7 @@ def evaluate(model: Model, clips: Sequence[Clip], description: str | None = None
 def _densities(
     predict: Predictor, frames: Iterable[LabelledFrame]
 ) -> Iterator[tuple[LabelledFrame, np.ndarray]]:
-    size = 1 if jax.default_backend() == "cpu" else ACCELERATOR_BATCH
+    size = 1 if jax.default_backend() == "cpu" or predict.window > 1 else ACCELERATOR_BATCH
 
     def batches() -> Iterator[list[LabelledFrame]]:
         for _, alike in itertools.groupby(frames, lambda frame: frame.pixels.shape):
@@ -112,8 +113,8 @@ def _densities(
                 yield batch
 
     def estimate(batch: list[LabelledFrame]) -> Iterator[tuple[LabelledFrame, np.ndarray]]:
-        padded = batch + batch[-1:] * (size - len(batch))
-        densities = predict(np.stack([frame.pixels for frame in padded]))
-        return zip(batch, densities[: len(batch)], strict=True)
+        return zip(batch, predict.estimate(batch, size), strict=True)
 
-    return itertools.chain.from_iterable(map_ahead(estimate, batches(), most_threads=CALLS_AT_ONCE))
+    runs = windows(frames, lambda f: (f.index, (f.clip, f.pixels.shape)), predict.window)
+    work = runs if size == 1 else batches()
+    return itertools.chain.from_iterable(map_ahead(estimate, work, most_threads=CALLS_AT_ONCE))

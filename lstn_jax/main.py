@@ -19,6 +19,7 @@ from lstn_jax.errors import InputError
 COMMANDS = (
     "count",
     "report",
+    "adapt",
     "train",
     "prepare",
     "evaluate",

@@ -7,13 +7,58 @@ from ml_collections.config_dict import placeholder
 
 from lstn_jax.errors import InputError
 
-# A schedule fills the settings that are left at None. "short" is for a machine with no accelerator.
+MILD = {"zoom": (0.8, 1.25), "zoomed_share": 0.5, "gain": 0.2, "recoloured_share": 0.0}
+STRONG = {"zoom": (0.7, 1.4), "zoomed_share": 0.7, "gain": 0.3, "recoloured_share": 0.5}
+
+
+def _schedules(
+    full: tuple[int, int], short: tuple[int, int], **short_stage1: Any
+) -> dict[str, Any]:
+    """The steps of each stage. "short" is for a machine with no accelerator."""
+    return {
+        "full": {"stage1": {"steps": full[0]}, "stage2": {"steps": full[1]}},
+        "short": {"stage1": {"steps": short[0], **short_stage1}, "stage2": {"steps": short[1]}},
+    }
+
+
+def _recipe(
+    regressor: str, batch_size: int, rate: float, crop_px: int, **changes: Any
+) -> dict[str, Any]:
+    stage1 = {"batch_size": batch_size, "learning_rate": rate, "crop_hw": (crop_px, crop_px)}
+    recipe = {
+        "model": {"regressor": regressor, "pretrained": True},
+        "loss": {"regression": "pooled", "sigma_px": 4.0},
+        "optimizer": {"weight_decay": 0.05},
+        "augment": STRONG,
+        "stage1": {**stage1, "fixed_layers": 0},
+        "stage2": {"batch_size": min(4, batch_size), "learning_rate": 5e-5, "fixed_layers": 0},
+    }
+    return {**recipe, **changes}
+
+
+def _tuning(schedules: dict[str, Any]) -> dict[str, Any]:
+    """Of the shipped `fast`, whose batch statistics are settled."""
+    recipe = _recipe("pyramid", 8, 1e-3, 256, schedules=schedules)
+    recipe["stage1"]["frozen_norm_share"] = 1.0
+    return recipe
+
+
+def _baseline(
+    regressor: str, batch_size: int, rate: float, crop_px: int, steps: int
+) -> dict[str, Any]:
+    """With no LST, and so no second stage."""
+    recipe = _recipe(regressor, batch_size, rate, crop_px, augment=MILD)
+    recipe["stage1"]["frozen_norm_share"] = 0.0  # None has batch norm.
+    return {**recipe, "schedules": _schedules((40_000, 0), (steps, 0))}
+
+
+# A schedule fills the settings that are left at None.
 PRESETS: dict[str, dict[str, Any]] = {
     "paper": {
         "model": {"regressor": "vgg16", "pretrained": True},
         "loss": {"regression": "squared", "sigma_px": 3.0},
         "optimizer": {"weight_decay": 0.0},
-        "augment": {"zoom": (0.8, 1.25), "zoomed_share": 0.5, "gain": 0.2, "recoloured_share": 0.0},
+        "augment": MILD,
         "stage1": {"batch_size": 5, "learning_rate": 1e-3},
         "stage2": {"batch_size": 5, "learning_rate": 1e-4, "fixed_layers": 10},
         "schedules": {
@@ -27,47 +72,69 @@ PRESETS: dict[str, dict[str, Any]] = {
             },
         },
     },
-    "fast": {
-        "model": {"regressor": "light", "pretrained": False},
-        "loss": {"regression": "poisson", "sigma_px": 4.0},
-        "optimizer": {"weight_decay": 0.2},
-        "augment": {"zoom": (0.7, 1.4), "zoomed_share": 0.7, "gain": 0.3, "recoloured_share": 0.5},
-        "stage1": {
-            "batch_size": 8,
-            "learning_rate": 3e-3,
-            "crop_hw": (256, 256),
-            "fixed_layers": 0,
-        },
-        "stage2": {"batch_size": 4, "learning_rate": 5e-5, "fixed_layers": 0},
-        "schedules": {
-            "full": {"stage1": {"steps": 20_000}, "stage2": {"steps": 500}},
-            "short": {"stage1": {"steps": 4_000}, "stage2": {"steps": 100}},
-        },
-    },
+    "fast": _tuning(_schedules((20_000, 500), (2_000, 40))),
+    "accurate": _tuning(_schedules((40_000, 500), (4_500, 20))),
+    "large": _recipe(
+        "dinov2",
+        16,
+        3e-3,
+        256,
+        schedules=_schedules((20_000, 500), (1_000, 20), encoded_crops=2000),
+    ),
+    "mcnn": _baseline("mcnn", 8, 1e-3, 128, steps=16_000),
+    "csrnet": _baseline("csrnet", 5, 1e-4, 128, steps=3_000),
+    "convlstm": _baseline("convlstm", 1, 1e-3, 48, steps=800),
+    "biconvlstm": _baseline("biconvlstm", 1, 1e-3, 48, steps=400),
 }
+
+# Of a dataset's working size. A ConvLSTM takes 9 MFLOP a pixel.
+SCALES = {"accurate": 1.5, "convlstm": 0.27, "biconvlstm": 0.27}
+
+
+def _scaled(size_hw: tuple[int, int], preset: str) -> tuple[int, int]:
+    if preset not in SCALES:
+        return size_hw
+    height, width = (max(1, int(side * SCALES[preset] / 16)) * 16 for side in size_hw)
+    return height, width
 
 
 def make_config(preset: str, **dataset: Any) -> ConfigDict:
-    """A preset, with these settings under `dataset`; `name` and `working_hw` are required."""
+    """A preset, with these settings under `dataset`; with no `working_hw`, the data decides it."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
+    if size_hw := dataset.get("working_hw"):
+        dataset["working_hw"] = _scaled(size_hw, preset)
     config = ConfigDict(
         {
             "preset": preset,
             "seed": 0,
             "schedule": "auto",
             "dtype": "auto",
+            "keep_better": False,
             "dataset": {
                 "grid_hw": (1, 2),
                 "beta": 30.0,
                 "validation_share": 0.1,
+                "working_hw": placeholder(tuple),
                 "options": {},
                 **dataset,
             },
-            "loss": {"lst_weight": 0.001, "use_similarity": True},
+            "loss": {"lst_weight": 0.001, "use_similarity": True, "crowd_discount": 0.0},
             "optimizer": {"pretrained_rate": 0.1, "clip_norm": 5.0, "warmup_share": 0.05},
+            "augment": dict.fromkeys(
+                (
+                    "close_share",
+                    "empty_share",
+                    "cluttered_share",
+                    "bleached_share",
+                    "degraded_share",
+                ),
+                0.0,
+            ),
             "stage1": {
                 "steps": placeholder(int),
+                "steps_per_frame": 0,
+                "encoded_crops": placeholder(int),
                 "crop_hw": placeholder(tuple),
                 "fixed_layers": placeholder(int),
                 "frozen_norm_share": 0.25,

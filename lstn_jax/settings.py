@@ -119,9 +119,10 @@ _SIZE: Rule = (
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(("batch_size", "beta", "clip_norm", "learning_rate", "sigma_px"), _POSITIVE),
     **dict.fromkeys(("fixed_layers", "lst_weight", "pretrained_rate"), _NOT_NEGATIVE),
-    **dict.fromkeys(("steps", "weight_decay"), _NOT_NEGATIVE),
-    **dict.fromkeys(("frozen_norm_share", "gain", "warmup_share"), _SHARE),
-    **dict.fromkeys(("recoloured_share", "zoomed_share"), _SHARE),
+    **dict.fromkeys(("encoded_crops", "steps", "steps_per_frame", "weight_decay"), _NOT_NEGATIVE),
+    **dict.fromkeys(("crowd_discount", "frozen_norm_share", "gain", "warmup_share"), _SHARE),
+    **dict.fromkeys(("recoloured_share", "zoomed_share", "close_share"), _SHARE),
+    **dict.fromkeys(("cluttered_share", "empty_share", "bleached_share", "degraded_share"), _SHARE),
     **dict.fromkeys(("crop_hw", "working_hw"), _SIZE),
     "seed": (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"),
     "dtype": one_of(["auto", "bfloat16", "float32"]),
@@ -138,6 +139,8 @@ def check(config: ConfigDict) -> None:
     for name, value in flatten(config.to_dict()).items():
         if value is not None and (rule := _RULES.get(name.rpartition(".")[2])):
             require(config, name, *rule)
+    if config.dataset.working_hw is None:  # It will be chosen to fit the blocks.
+        return
     height, width = (side // 8 for side in config.dataset.working_hw)
     require(
         config,

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from lstn_jax.inference.zones import Zone
     from lstn_jax.video.sources import Source
 
-EXAMPLE = "lstn count lobby.mp4 --model=runs/lobby --csv=counts.csv --overlay=overlay.mp4"
+EXAMPLE = "lstn count lobby.mp4 --csv=counts.csv --overlay=overlay.mp4"
 INCOMPLETE = 3
 
 # The flag, its kind of file, and its help.
@@ -43,7 +43,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
         metavar="SOURCE",
         help="a video, an image, a folder of either, a URL, or camera:0; NAME=SOURCE names it",
     )
-    parser.add_argument("--model", default="fast", help="a run or its model folder")
+    parser.add_argument(
+        "--model", default="fast", help="fast (the default), large, or a run's folder"
+    )
     parser.add_argument("--zones", type=user_path, metavar="FILE", help="count in these too")
 
     files = parser.add_argument_group("what to write")

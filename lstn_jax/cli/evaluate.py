@@ -18,7 +18,7 @@ EXAMPLE = "lstn evaluate --config=configs/mall.py --data=mall_dataset --model=ru
 def add_flags(parser: argparse.ArgumentParser) -> None:
     add_dataset_flags(parser)
     parser.add_argument(
-        "--model", help="a run or its model folder (default: this config's default --workdir)"
+        "--model", help="fast, large, or a run's folder (default: this config's default --workdir)"
     )
     parser.add_argument(
         "--split",

@@ -15,7 +15,7 @@ LONGEST_SIDE = 8192
 
 
 def add_flags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--model", required=True, help="a run or its model folder")
+    parser.add_argument("--model", required=True, help="fast, large, or a run's folder")
     parser.add_argument("--out", required=True, type=user_path, metavar="FILE.onnx|FILE.stablehlo")
     parser.add_argument(
         "--size", required=True, metavar="WIDTHxHEIGHT", help="of the frames that you will give it"

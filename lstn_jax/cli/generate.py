@@ -18,8 +18,8 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("out", type=user_path, metavar="FILE.mp4|DIR")
     parser.add_argument("--frames", type=int, default=150, help="in each video (default: 150)")
     parser.add_argument("--height", type=int, help="in pixels (default: 480, or 1080 with --fdst)")
-    # The default is a scene that configs/synthetic.py neither trains nor tests on.
-    parser.add_argument("--seed", type=int, default=2_000_000, help="picks the scene of an .mp4")
+    # The default is a scene that no config trains or tests on.
+    parser.add_argument("--seed", type=int, default=3_000_000, help="picks the scene of an .mp4")
     parser.add_argument("--fdst", type=int, metavar="VIDEOS", help="FDST has 100; give at least 4")
     parser.add_argument("--overwrite", action="store_true", help="replace the video and its CSV")
 

@@ -26,11 +26,13 @@ def run(args: argparse.Namespace) -> None:
     from lstn_jax.data.frames import labelled_frames
     from lstn_jax.data.registry import clips_for
     from lstn_jax.data.splits import thin_out
+    from lstn_jax.ops.preprocessing import USUAL_HW
     from lstn_jax.pictures import draw_contact_sheet
 
     splits = clips_for(config.dataset, data)
     everything = [clip for clips in splits.values() for clip in clips]
-    shown = list(labelled_frames(thin_out(everything, SHEET_FRAMES), config.dataset.working_hw))
+    size_hw = config.dataset.working_hw or USUAL_HW
+    shown = list(labelled_frames(thin_out(everything, SHEET_FRAMES), size_hw))
     by_split = {split: _summary(clips) for split, clips in splits.items()}
     overall = _summary(everything)
 

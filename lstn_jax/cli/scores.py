@@ -4,6 +4,14 @@ from typing import Any
 
 from lstn_jax.tables.published import PUBLISHED
 
+# By the model that was kept.
+WORSE = {
+    "before": "Training made it worse, so the model that it started from is kept. "
+    "Check the labels with `lstn inspect`, or label more frames.",
+    "after": "Its totals are worse than before on these frames, but it finds people better region "
+    "by region, so the trained model is kept. Label more frames to be sure.",
+}
+
 
 def print_scores(metrics: dict[str, Any], dataset: str) -> None:
     split = next(name for name in ("test", "validation", "train") if name in metrics)
@@ -11,6 +19,8 @@ def print_scores(metrics: dict[str, Any], dataset: str) -> None:
         f"validation after {stage}": scores
         for stage, scores in metrics.get("validation_by_stage", {}).items()
     }
+    if comparison := metrics.get("comparison"):
+        rows = {f"validation {when} training": comparison[when] for when in ("before", "after")}
     rows[split] = metrics[split]
     details = metrics.get(f"{split}_details", {})  # A run of an earlier release has none.
     for group in details.get("by_crowd_size", []):
@@ -25,6 +35,8 @@ def print_scores(metrics: dict[str, Any], dataset: str) -> None:
         print(f"{'test, as the paper reports it':<38}{mae:7.2f}{rmse:7.2f}")
     if details:
         _print_details(details)
+    if comparison and comparison["after"]["mae"] > comparison["before"]["mae"]:
+        print(WORSE[comparison["kept"]])
     if schedule := metrics.get("schedule"):
         print("Schedule: {name}, {stage1_steps} + {stage2_steps} steps.".format(**schedule))
 

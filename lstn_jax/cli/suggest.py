@@ -9,7 +9,7 @@ import argparse
 from lstn_jax.cli.dataset_flags import user_path
 from lstn_jax.errors import InputError
 
-EXAMPLE = "lstn suggest lobby.mp4 --out=lobby_labels --model=runs/lobby --frames=20"
+EXAMPLE = "lstn suggest lobby.mp4 --out=lobby_labels --model=large --frames=20"
 MOST_FRAMES = 500
 
 
@@ -23,7 +23,9 @@ def add_flags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--frames", type=int, default=20, metavar="N", help="how many to pick (default: 20)"
     )
-    parser.add_argument("--model", default="fast", help="a run or its model folder")
+    parser.add_argument(
+        "--model", default="fast", help="fast (the default), large, or a run's folder"
+    )
 
 
 def run(args: argparse.Namespace) -> None:

@@ -7,9 +7,14 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from lstn_jax.data import looks
 from lstn_jax.ops.density import density_map
 from lstn_jax.ops.preprocessing import STRIDE, Size, resize
 from lstn_jax.ops.region import cells_touching
+
+CLOSEST_ZOOM = 4.0
+EMPTY_TRIES = 24
+REACH_SIGMAS = 7  # Further from a crop, a head adds nothing to it in float32.
 
 
 class Pair(NamedTuple):
@@ -45,6 +50,10 @@ class Augmentation:
         gain: Brightness varies by up to this share, and each colour by a quarter of it.
         recoloured_share: These have their colours swapped. A fixed camera sees a few people for
             many frames, and a network would otherwise learn their clothes.
+        close_share: These are enlarged beyond `zoom`, around a head in the foreground.
+        empty_share: These are cut where nobody is, if there is such a place, and turned any way up.
+        cluttered_share, bleached_share, degraded_share: See `looks`. They are for a model that
+            must work on cameras that it has not seen.
     """
 
     crop_hw: Size
@@ -52,6 +61,11 @@ class Augmentation:
     zoomed_share: float = 0.0
     gain: float = 0.0
     recoloured_share: float = 0.0
+    close_share: float = 0.0
+    empty_share: float = 0.0
+    cluttered_share: float = 0.0
+    bleached_share: float = 0.0
+    degraded_share: float = 0.0
 
 
 class _Span(NamedTuple):
@@ -83,25 +97,28 @@ class _Span(NamedTuple):
 def make_example(
     pair: Pair, rng: np.random.Generator, *, augmentation: Augmentation, sigma_px: float
 ) -> Example:
-    zoomed = rng.random() < augmentation.zoomed_share
-    zoom = math.exp(rng.uniform(*np.log(augmentation.zoom))) if zoomed else 1.0
-    down, across = (
-        _draw_span(rng, crop, frame, zoom)
-        for crop, frame in zip(augmentation.crop_hw, pair.frame.shape[:2], strict=True)
-    )
-    frame = _vary_colour(_cut(pair.frame, down, across), rng, augmentation.gain)
-    if augmentation.recoloured_share and rng.random() < augmentation.recoloured_share:
-        frame = cv2.transform(frame, rng.permutation(np.eye(3)))
+    empty = _chance(rng, augmentation.empty_share) and _empty_window(pair, rng, augmentation)
+    down, across = empty or _draw_window(pair, rng, augmentation)
+    frame = _cut(pair.frame, down, across)
+    if empty and pair.roi is None and down.crop == across.crop:
+        frame = np.ascontiguousarray(np.rot90(frame, rng.integers(4)))
+    frame, covered = _restyle(frame, rng, augmentation)
 
     # Drawn over the whole frame and then cut, so that a head on the crop's edge counts in part.
     rows, columns = down.edges(), across.edges()
     counted = cells_touching(pair.roi, rows / down.frame, columns / across.frame)
-    to_grid = STRIDE / np.array([across.cell, down.cell])
-    targets = [
-        density_map((heads_xy - (columns[0], rows[0])) * to_grid, counted, sigma_px=sigma_px)
-        for heads_xy in (pair.heads_xy, pair.next_heads_xy)
-    ]
-    maps = [whole[down.cropped(), across.cropped()] for whole in (counted, *targets)]
+    to_crop = STRIDE / np.array([across.cell, down.cell])
+    crop_in_grid = STRIDE * np.array([across.cells_before, down.cells_before])
+
+    def target(heads_xy: np.ndarray) -> np.ndarray:
+        in_crop = (heads_xy - (across.start, down.start)) * to_crop
+        nearest = in_crop.clip(0, np.array(covered.shape[::-1]) - 1)
+        seen = np.abs(in_crop - nearest).max(axis=1) < REACH_SIGMAS * sigma_px + 1
+        seen &= covered[tuple(nearest.astype(int).T[::-1])] == 0
+        return density_map(in_crop[seen] + crop_in_grid, counted, sigma_px=sigma_px)
+
+    wholes = counted, target(pair.heads_xy), target(pair.next_heads_xy)
+    maps = [whole[down.cropped(), across.cropped()] for whole in wholes]
 
     parts = [frame, *maps, pair.similarity]
     if rng.random() < 0.5:
@@ -109,12 +126,54 @@ def make_example(
     return Example._make([*parts, np.ones((), np.float32)])
 
 
+def _chance(rng: np.random.Generator, share: float) -> bool:
+    return share > 0 and rng.random() < share
+
+
+def _draw_window(pair: Pair, rng: np.random.Generator, augmentation: Augmentation) -> list[_Span]:
+    sides = list(zip(augmentation.crop_hw, pair.frame.shape[:2], strict=True))
+    if len(pair.heads_xy) and _chance(rng, augmentation.close_share):
+        zoom = math.exp(rng.uniform(*sorted(np.log([augmentation.zoom[1], CLOSEST_ZOOM]))))
+        heads_yx = rng.choice(pair.heads_xy, 8)[:, ::-1]
+        lowest_yx = heads_yx[heads_yx[:, 0].argmax()]
+        return [
+            _span(head - crop / zoom * rng.uniform(0.1, 0.9), crop, frame, zoom)
+            for head, (crop, frame) in zip(lowest_yx, sides, strict=True)
+        ]
+    zoomed = rng.random() < augmentation.zoomed_share
+    zoom = math.exp(rng.uniform(*np.log(augmentation.zoom))) if zoomed else 1.0
+    return [_draw_span(rng, crop, frame, zoom) for crop, frame in sides]
+
+
+def _empty_window(
+    pair: Pair, rng: np.random.Generator, augmentation: Augmentation
+) -> list[_Span] | None:
+    """Of several empty ones, that with the most in it: bare floor teaches little."""
+    sides = list(zip(augmentation.crop_hw, pair.frame.shape[:2], strict=True))
+    heads_yx = np.concatenate([pair.heads_xy, pair.next_heads_xy])[:, ::-1]
+    found, most = None, 0.0
+    for zoom in np.geomspace(0.6, 2, EMPTY_TRIES):
+        down, across = window = [_draw_span(rng, crop, frame, zoom) for crop, frame in sides]
+        start, length = np.array([span[:2] for span in window]).T
+        if not (np.abs(heads_yx - start - length / 2) < 0.6 * length).all(axis=1).any():
+            sample = pair.frame[down.start :: 16, across.start :: 16]
+            contrast = sample[: down.length // 16, : across.length // 16].std() / zoom**0.5
+            if contrast > most:
+                found, most = window, contrast
+    return found
+
+
 def _draw_span(rng: np.random.Generator, crop: int, frame: int, zoom: float) -> _Span:
     length = round(crop / zoom)
     slack = max(frame - length, 0)
     # Drawn from beyond the frame and pushed back in, or its edges would seldom be seen.
     start = rng.integers(-(length // 4), slack + length // 4, endpoint=True)
-    return _Span(int(np.clip(start, 0, slack)), length, crop, frame)
+    return _span(int(start), crop, frame, zoom)
+
+
+def _span(start: float, crop: int, frame: int, zoom: float) -> _Span:
+    length = round(crop / zoom)
+    return _Span(int(np.clip(start, 0, max(frame - length, 0))), length, crop, frame)
 
 
 def _cut(frame: np.ndarray, down: _Span, across: _Span) -> np.ndarray:
@@ -122,11 +181,23 @@ def _cut(frame: np.ndarray, down: _Span, across: _Span) -> np.ndarray:
         down.start : down.start + down.length, across.start : across.start + across.length
     ]
     below, right = down.length - window.shape[0], across.length - window.shape[1]
-    window = cv2.copyMakeBorder(window, 0, below, 0, right, cv2.BORDER_CONSTANT)
+    if below or right:
+        window = cv2.copyMakeBorder(window, 0, below, 0, right, cv2.BORDER_CONSTANT)
     return resize(window, (down.crop, across.crop))
 
 
-def _vary_colour(frame: np.ndarray, rng: np.random.Generator, gain: float) -> np.ndarray:
-    gains = (1 + rng.uniform(-gain, gain)) * (1 + rng.uniform(-gain, gain, 3) / 4)
-    table = np.round(np.arange(256)[:, None, None] * gains).clip(0, 255).astype(np.uint8)
-    return cv2.LUT(frame, table)
+def _restyle(
+    frame: np.ndarray, rng: np.random.Generator, augmentation: Augmentation
+) -> tuple[np.ndarray, np.ndarray]:
+    """The crop in a new look, and where it is now covered."""
+    covered = np.zeros(frame.shape[:2], np.uint8)
+    if _chance(rng, augmentation.bleached_share):
+        frame = looks.bleach(frame, rng)
+    if _chance(rng, augmentation.cluttered_share):
+        frame, covered = looks.clutter(frame, rng)
+    frame = looks.vary_colour(frame, rng, augmentation.gain)
+    if _chance(rng, augmentation.recoloured_share):
+        frame = looks.swap_colours(frame, rng)
+    if _chance(rng, augmentation.degraded_share):
+        frame = looks.degrade(frame, rng)
+    return frame, covered

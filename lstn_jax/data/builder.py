@@ -11,7 +11,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, ClassVar
 
-import cv2
 import filelock
 import numpy as np
 import tensorflow_datasets as tfds
@@ -26,6 +25,7 @@ from lstn_jax.files import NO_ROOM, cache_folder
 from lstn_jax.ops.preprocessing import Size
 from lstn_jax.ops.similarity import block_similarity
 from lstn_jax.parallel import map_ahead
+from lstn_jax.video.images import to_jpeg
 
 JPEG_QUALITY = 95
 # TFDS holds a whole shard in memory while it writes it.
@@ -50,12 +50,13 @@ class FramePairs(tfds.core.ShardBasedBuilder):
         grid_hw: Size,
         beta: float,
         data_dir: str | os.PathLike[str] | None = None,
+        clips: Splits | None = None,
         **options: Any,
     ) -> None:
-        """`source` is the publisher's folder, and `options` go to `read_clips`."""
+        """`source` is the publisher's folder. `options` go to `read_clips`, unless it has run."""
         self.working_hw, self.grid_hw = (working_hw[0], working_hw[1]), (grid_hw[0], grid_hw[1])
         self.beta = float(beta)
-        self.clips = self.find_clips(Path(source), **options)
+        self.clips = clips or self.find_clips(Path(source), **options)
         self.fingerprint = fingerprint(self.clips)
         # The name holds all that the records depend on, so stale ones are never found.
         name = "{}x{}_blocks{}x{}_beta{!r}_{}".format(
@@ -155,7 +156,7 @@ class FramePairs(tfds.core.ShardBasedBuilder):
     def _encode(self, clip: Clip, indices: list[int]) -> list[dict[str, Any]]:
         wanted = [*indices, indices[-1] + 1] if indices[-1] + 1 in clip.heads_xy else indices
         frames = {frame.index: frame for frame in read_labelled(clip, wanted, self.working_hw)}
-        jpegs = {index: _jpeg(frame.pixels) for index, frame in frames.items()}
+        jpegs = {n: to_jpeg(frame.pixels, quality=JPEG_QUALITY) for n, frame in frames.items()}
         pairs = []
         for index in indices:
             frame = frames[index]
@@ -184,11 +185,6 @@ class FramePairs(tfds.core.ShardBasedBuilder):
 class _LocalInfo(tfds.core.DatasetInfo):
     def initialize_from_bucket(self) -> None:
         """TFDS would look for our datasets in Google's cloud."""
-
-
-def _jpeg(pixels: np.ndarray) -> bytes:
-    bgr = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, JPEG_QUALITY])[1].tobytes()
 
 
 def fingerprint(splits: Splits) -> str:

@@ -20,6 +20,7 @@ class LabelledFrame:
     index: int
     pixels: np.ndarray
     heads_xy: np.ndarray  # In the working pixels, and inside the frame.
+    detail: np.ndarray | None = None  # The source frame, if it was asked for.
 
 
 def jobs(clips: Iterable[Clip]) -> Iterator[tuple[Clip, list[int]]]:
@@ -30,16 +31,21 @@ def jobs(clips: Iterable[Clip]) -> Iterator[tuple[Clip, list[int]]]:
             yield clip, indices[start : start + FRAMES_PER_JOB]
 
 
-def read_labelled(clip: Clip, indices: Sequence[int], working_hw: Size) -> Iterator[LabelledFrame]:
+def read_labelled(
+    clip: Clip, indices: Sequence[int], working_hw: Size, detail: bool = False
+) -> Iterator[LabelledFrame]:
     for index, source in zip(indices, clip.frames.read(indices), strict=True):
         _check_fit(clip, index, source.shape[:2])
         pixels = to_working(source, working_hw)
         fractions = clip.heads_xy[index] / source.shape[1::-1]
-        yield LabelledFrame(clip, index, pixels, fractions.clip(0, 1) * pixels.shape[1::-1])
+        heads_xy = fractions.clip(0, 1) * pixels.shape[1::-1]
+        yield LabelledFrame(clip, index, pixels, heads_xy, source if detail else None)
 
 
-def labelled_frames(clips: Iterable[Clip], working_hw: Size) -> Iterator[LabelledFrame]:
-    done = map_ahead(lambda job: list(read_labelled(*job, working_hw)), jobs(clips))
+def labelled_frames(
+    clips: Iterable[Clip], working_hw: Size, detail: bool = False
+) -> Iterator[LabelledFrame]:
+    done = map_ahead(lambda job: list(read_labelled(*job, working_hw, detail)), jobs(clips))
     return itertools.chain.from_iterable(done)
 
 

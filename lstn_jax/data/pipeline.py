@@ -1,6 +1,7 @@
 """TFDS records -> batches, through Grain."""
 
-import functools
+import copy
+import itertools
 import math
 from collections.abc import Sequence
 
@@ -24,10 +25,11 @@ class TrainingPairs:
         undecoded = {name: tfds.decode.SkipDecoding() for name in ("frame", "next_frame")}
         self._records = builder.as_data_source("train", decoders=undecoded)
         self._use_similarity = use_similarity
+        self.fingerprint = builder.fingerprint
         kept = {clip.name: clip for clip in clips}
         frames = [(clip.name, index) for clip in builder.clips["train"] for index in clip.heads_xy]
         self._positions = [
-            (position, kept[name])
+            (position, kept[name], index)
             for position, (name, index) in enumerate(frames)
             if name in kept and index in kept[name].heads_xy
         ]
@@ -42,8 +44,15 @@ class TrainingPairs:
     def __getitem__(self, item: int) -> Pair:
         return self._decoded[item] if self._decoded else self._read(item)
 
+    def run_from(self, item: int, most: int) -> list[Pair]:
+        """This frame and those that follow it in its clip, with no gap."""
+        _, clip, index = self._positions[item]
+        length = next((n for n in range(most) if index + n not in clip.heads_xy), most)
+        run = [self[item + offset] for offset in range(length)]
+        return list(itertools.takewhile(lambda pair: pair.frame.shape == run[0].frame.shape, run))
+
     def _read(self, item: int) -> Pair:
-        position, clip = self._positions[item]
+        position, clip, _ = self._positions[item]
         record = self._records[position]
         weights = (
             record["similarity"] if self._use_similarity else np.ones_like(record["similarity"])
@@ -56,36 +65,42 @@ class TrainingPairs:
         )
 
 
+def examples(
+    pairs: TrainingPairs, *, seed: int, augmentation: Augmentation, sigma_px: float, window: int = 1
+) -> grain.MapDataset:
+    """Without end. Each item is a list: `window` consecutive frames, all cut and styled alike."""
+
+    def make_run(item: int, rng: np.random.Generator) -> list[Example]:
+        run = [
+            make_example(pair, copy.deepcopy(rng), augmentation=augmentation, sigma_px=sigma_px)
+            for pair in pairs.run_from(item, window)
+        ]
+        return run + [run[-1]._replace(real=np.zeros((), np.float32))] * (window - len(run))
+
+    return grain.MapDataset.range(len(pairs)).seed(seed).shuffle().repeat().random_map(make_run)
+
+
 def batches(
-    pairs: Sequence[Pair] | TrainingPairs,
+    runs: grain.MapDataset,
     steps: range,
     *,
     batch_size: int,
     devices: int,
-    seed: int,
-    augmentation: Augmentation,
-    sigma_px: float,
     host: int = 0,
     hosts: int = 1,
 ) -> grain.MapDataset:
-    """Each depends only on the seed and its step, so a resumed run needs no state from here.
+    """Each depends only on its step, so a resumed run needs no state from here.
 
     `batch_size` is the total of all hosts. This one makes only its share, for its own `devices`.
     """
-    examples = (
-        grain.MapDataset.source(pairs)
-        .seed(seed)
-        .shuffle()
-        .repeat()
-        .random_map(functools.partial(make_example, augmentation=augmentation, sigma_px=sigma_px))
-    )
+    places = devices * math.ceil(batch_size / hosts / devices)
 
     def share(step: int) -> Example:
-        batch = examples[step * batch_size : (step + 1) * batch_size]
+        batch = runs[step * batch_size : (step + 1) * batch_size]
         own = [batch[item] for item in range(host, batch_size, hosts)]
-        if missing := math.ceil(batch_size / hosts) - len(own):
-            own += [_blank(own[0] if own else batch[0])] * missing
-        return stack(own, devices)
+        if missing := places - len(own):
+            own += [list(map(_blank, own[0] if own else batch[0]))] * missing
+        return stack(list(itertools.chain(*own)), devices)
 
     return grain.MapDataset.range(steps.start, steps.stop).map(share)
 

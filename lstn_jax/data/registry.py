@@ -16,6 +16,7 @@ from lstn_jax.annotations.clip import Splits
 from lstn_jax.data.builder import FramePairs
 from lstn_jax.errors import InputError
 from lstn_jax.files import bundled_folder
+from lstn_jax.ops.preprocessing import USUAL_HW
 from lstn_jax.settings import load_config
 
 _READERS: dict[str, Callable[..., Splits]] = {}  # The user's own.
@@ -94,6 +95,7 @@ def _check_splits(splits: Splits, reader: str) -> None:
 def builder_for(dataset: ConfigDict, data: Path, **settings: Any) -> FramePairs:
     """From a config's `dataset` section, with `settings` in place of its own."""
     own = {key: dataset[key] for key in ("working_hw", "grid_hw", "beta")}
+    own["working_hw"] = own["working_hw"] or USUAL_HW
     return builder_class(dataset.name)(data, **{**own, **dataset.options, **settings})
 
 

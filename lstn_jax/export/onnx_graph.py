@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 import onnx
-from jax.extend.core import Jaxpr, JaxprEqn, Literal, jaxprs_in_params
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxprs_in_params
 from onnx import helper, numpy_helper
 
 from lstn_jax.errors import InputError
@@ -24,12 +24,13 @@ Value = str | np.ndarray  # The name of a node's output, or a constant.
 
 
 class _Graph:
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "") -> None:
+        self.prefix = prefix  # A branch sees the names around it, and must not repeat them.
         self.nodes: list[onnx.NodeProto] = []
         self.constants: list[onnx.TensorProto] = []
 
     def node(self, operator: str, *inputs: Value | Sequence[int], **attributes: Any) -> str:
-        output = f"{operator}{len(self.nodes)}"
+        output = f"{self.prefix}{operator}{len(self.nodes)}"
         names = [self._name(value) for value in inputs]
         self.nodes.append(helper.make_node(operator, names, [output], **attributes))
         return output
@@ -38,8 +39,9 @@ class _Graph:
         if isinstance(value, str):
             return value
         array = value if isinstance(value, np.ndarray) else np.array(value, np.int64)
-        self.constants.append(numpy_helper.from_array(array, f"constant{len(self.constants)}"))
-        return self.constants[-1].name
+        name = f"{self.prefix}constant{len(self.constants)}"
+        self.constants.append(numpy_helper.from_array(array, name))
+        return name
 
     def trace(self, jaxpr: Jaxpr, constants: Sequence[Any], inputs: Sequence[Value]) -> list[Value]:
         values: dict[Any, Value] = dict(zip(jaxpr.invars, inputs, strict=True))
@@ -56,6 +58,12 @@ class _Graph:
 
     def _step(self, equation: JaxprEqn, inputs: list[Value]) -> list[Value]:
         name, params = equation.params.get("name", equation.primitive.name), equation.params
+        if name == "cond" and isinstance(inputs[0], str):
+            otherwise, then = (
+                self._branch(n, b, inputs[1:]) for n, b in enumerate(params["branches"])
+            )
+            taken = self.node("Cast", inputs[0], to=onnx.TensorProto.BOOL)
+            return [self.node("If", taken, then_branch=then, else_branch=otherwise)]
         if name == "cond":  # `convolve3x3`'s choice of platform: ONNX has its own convolution.
             branch = next(branch for branch in params["branches"] if _convolves(branch.jaxpr))
             return self.trace(branch.jaxpr, branch.consts, inputs[1:])
@@ -68,6 +76,14 @@ class _Graph:
         if name not in _RULES:
             raise InputError(f"This model uses `{name}`, which ONNX export lacks. Use .stablehlo.")
         return [_RULES[name](self, equation, *inputs)]
+
+    def _branch(self, number: int, branch: ClosedJaxpr, inputs: list[Value]) -> onnx.GraphProto:
+        graph = _Graph(f"{self.prefix}branch{len(self.nodes)}_{number}_")
+        (result,) = graph.trace(branch.jaxpr, branch.consts, inputs)
+        output = helper.make_tensor_value_info(
+            graph.node("Identity", result), onnx.TensorProto.FLOAT, None
+        )
+        return helper.make_graph(graph.nodes, graph.prefix, [], [output], graph.constants)
 
 
 def _convolves(jaxpr: Jaxpr) -> bool:
@@ -104,6 +120,10 @@ def _transpose(graph: _Graph, equation: JaxprEqn, x: Value) -> str:
     return graph.node("Transpose", x, perm=equation.params["permutation"])
 
 
+def _concatenate(graph: _Graph, equation: JaxprEqn, *parts: Value) -> str:
+    return graph.node("Concat", *parts, axis=equation.params["dimension"])
+
+
 def _broadcast(graph: _Graph, equation: JaxprEqn, x: Value) -> str:
     shape, kept = equation.params["shape"], equation.params["broadcast_dimensions"]
     added = [axis for axis in range(len(shape)) if axis not in kept]
@@ -123,10 +143,16 @@ def _slice(graph: _Graph, equation: JaxprEqn, x: Value) -> str:
     return graph.node("Slice", x, starts, stops, range(len(starts)), strides)
 
 
-def _product(graph: _Graph, equation: JaxprEqn, x: Value, weights: np.ndarray) -> str:
-    (left, right), _ = equation.params["dimension_numbers"]
-    assert (left, right) == ((equation.invars[0].aval.ndim - 1,), (0,))  # type: ignore[attr-defined]
-    return graph.node("MatMul", x, weights)
+def _product(graph: _Graph, equation: JaxprEqn, x: Value, y: Value) -> str:
+    summed, batched = equation.params["dimension_numbers"]
+    (left, right), leading = summed, tuple(range(len(batched[0])))
+    last = equation.invars[0].aval.ndim - 1  # type: ignore[attr-defined]
+    assert (left, right, batched) == ((last,), (len(leading),), (leading, leading))
+    return graph.node("MatMul", x, y)
+
+
+def _erfc(graph: _Graph, _: JaxprEqn, x: Value) -> str:
+    return graph.node("Sub", np.ones((), np.float32), graph.node("Erf", x))
 
 
 def _convolution(graph: _Graph, equation: JaxprEqn, x: Value, kernel: np.ndarray) -> str:
@@ -149,12 +175,31 @@ def _convolution(graph: _Graph, equation: JaxprEqn, x: Value, kernel: np.ndarray
 _RULES: dict[str, Callable[..., str]] = {
     **{
         name: functools.partial(_plain, name.capitalize())
-        for name in ("add", "div", "floor", "max", "mul", "relu", "softplus", "sub")
+        for name in (
+            "add",
+            "div",
+            "exp",
+            "floor",
+            "max",
+            "min",
+            "mul",
+            "neg",
+            "relu",
+            "round",
+            "softplus",
+            "sub",
+        )
     },
+    "erfc": _erfc,
+    "rsqrt": lambda graph, _, x: graph.node("Reciprocal", graph.node("Sqrt", x)),
+    "square": lambda graph, _, x: graph.node("Mul", x, x),
+    **dict.fromkeys(("copy", "stop_gradient"), functools.partial(_plain, "Identity")),
+    "gt": functools.partial(_plain, "Greater"),
     "take_rows": functools.partial(_plain, "Gather", axis=1),
     "reduce_max": functools.partial(_reduce, "ReduceMax"),
     "reduce_sum": functools.partial(_reduce, "ReduceSum"),
     "broadcast_in_dim": _broadcast,
+    "concatenate": _concatenate,
     "conv_general_dilated": _convolution,
     "convert_element_type": _cast,
     "dot_general": _product,

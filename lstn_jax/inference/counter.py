@@ -4,7 +4,7 @@ import contextlib
 import functools
 import math
 import os
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -16,7 +16,7 @@ from PIL import Image, ImageOps
 from lstn_jax.errors import InputError
 from lstn_jax.inference.background import in_background
 from lstn_jax.inference.gate import Gate, Step
-from lstn_jax.inference.predictor import CALLS_AT_ONCE, Predictor
+from lstn_jax.inference.predictor import CALLS_AT_ONCE, Predictor, windows
 from lstn_jax.inference.status import Status
 from lstn_jax.models.saved import Model, read_model
 from lstn_jax.ops.preprocessing import STRIDE, Size, resize, same_shape
@@ -115,10 +115,13 @@ class Session:
     """One camera's state. Use it from one thread at a time."""
 
     def __init__(self, predictor: Predictor, *, every_frame: bool, name: str = "image") -> None:
-        self.gate = Gate(predictor.model.working_hw, every_frame=every_frame)
+        model = predictor.model
+        every_frame |= predictor.window > 1  # A temporal model does its own steadying.
+        self.gate = Gate(model.working_hw, every_frame=every_frame, detail=model.finer_for_crowds)
         self._predictor, self._name = predictor, name
         self._estimated = self._density = np.zeros((0, 0), np.float32)
         self._pushed = 0
+        self._run: list[Step] = []
 
     def count(
         self, image: ImageLike, time_s: float | None = None, *, channels: Channels = "rgb"
@@ -130,7 +133,9 @@ class Session:
         self._check_shape(frame.picture.size_hw)
         self._pushed += 1
         step = self.gate(frame)
-        return self._result(step, None, self._estimate(step))
+        # With no later frames to wait for, a temporal model goes over its window so far again.
+        *_, self._run = windows([*self._run, step], _place, self._predictor.window)
+        return self._result(step, None, self._estimate(self._run)[-1])
 
     def results(
         self,
@@ -138,10 +143,13 @@ class Session:
         mapper: Callable[..., Iterator[Any]],
     ) -> Generator[Result, None, None]:
         """`mapper` is `map`, or one that runs the network on several steps at once."""
+        runs = windows(steps, lambda item: _place(item[0]), self._predictor.window)
+        done = mapper(lambda run: (run, self._estimate([step for step, _ in run])), runs)
         with contextlib.closing(steps):
-            for step, *rest in mapper(lambda item: (*item, self._estimate(item[0])), steps):
-                self._check_shape(step.frame_hw)
-                yield self._result(step, *rest)
+            for run, estimates in done:
+                for (step, picture), estimate in zip(run, estimates, strict=True):
+                    self._check_shape(step.frame_hw)
+                    yield self._result(step, picture, estimate)
 
     def _result(
         self, step: Step, picture: np.ndarray | None, estimate: np.ndarray | None
@@ -164,13 +172,14 @@ class Session:
             picture=picture,
         )
 
-    def _estimate(self, step: Step) -> np.ndarray | None:
-        if (pixels := step.pixels) is None:
-            return None
-        if step.status == "blank":
-            return np.zeros((pixels.shape[0] // STRIDE, pixels.shape[1] // STRIDE), np.float32)
-        density = self._predictor(pixels[None])[0]
-        return density * counted_cells(self._predictor.model.roi, density.shape)
+    def _estimate(self, run: list[Step]) -> Sequence[np.ndarray | None]:
+        if (pixels := run[0].pixels) is None:
+            return [None]
+        map_hw = pixels.shape[0] // STRIDE, pixels.shape[1] // STRIDE
+        if run[0].status == "blank":
+            return [np.zeros(map_hw, np.float32)] * len(run)
+        counted = counted_cells(self._predictor.model.roi, map_hw)
+        return [density * counted for density in self._predictor.estimate(run)]
 
     def _check_shape(self, frame_hw: Size) -> None:
         roi = self._predictor.model.roi
@@ -180,6 +189,10 @@ class Session:
                 f"a region of a {roi.shape[1]}x{roi.shape[0]} camera. Use a model with no region "
                 "of interest, or that camera's video."
             )
+
+
+def _place(step: Step) -> tuple[int, tuple[Size, bool]]:
+    return step.index, (step.frame_hw, step.status == "blank")
 
 
 def _shrunk(frame: Frame) -> np.ndarray:

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from lstn_jax.inference.status import FROZEN_AFTER_S, Status, StatusWatch
+from lstn_jax.ops.detail import finer_size
 from lstn_jax.ops.preprocessing import Size, resize, to_working
 from lstn_jax.ops.similarity import block_similarity
 from lstn_jax.video.frame import Frame, Picture, elapsed_s
@@ -22,14 +23,16 @@ CUT_GRID_HW, CUT_BELOW = (3, 4), 0.8  # Pixels differ by 20 grey levels, root me
 CUT_JUMP = 3  # Times the last frame's squared difference.
 BLOCK_PX, UNCHANGED_FROM = 32, 0.995  # Pixels differ by at most 3 grey levels.
 SHRINK = 4  # Averages a sensor's noise away.
+FULL_HD = 1920 * 1080 * 3
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
-    """What to do for one frame. It holds no full-size pixels, so that many can wait in a queue.
+    """What to do for one frame. It holds at most full HD, so that many can wait in a queue.
 
     Attributes:
         pixels: The working frame for the network, or None if its last estimate stands.
+        detail: The same frame with more pixels, for a model that may want a finer look.
         carry: The share of the last result in this one. The rest is the network's estimate.
     """
 
@@ -39,6 +42,7 @@ class Step:
     frame_hw: Size
     status: Status
     pixels: np.ndarray | None
+    detail: np.ndarray | None
     carry: float
 
 
@@ -51,8 +55,8 @@ def replay_from_s(time_s: float, every_s: float | None) -> float:
 class Gate:
     """Glances at every frame for a cut, and looks closely a few times a second."""
 
-    def __init__(self, working_hw: Size, *, every_frame: bool) -> None:
-        self._working_hw, self._every_frame = working_hw, every_frame
+    def __init__(self, working_hw: Size, *, every_frame: bool, detail: bool = False) -> None:
+        self._working_hw, self._every_frame, self._wants_detail = working_hw, every_frame, detail
         self._status_of = StatusWatch()
         self._status: Status = "ok"
         self._looked_s, self._least_alike = 0.0, 1.0
@@ -62,11 +66,18 @@ class Gate:
     def __call__(self, frame: Frame) -> Step:
         now_s = elapsed_s(frame.index, frame.time_s)
         afresh = self._every_frame or self._is_cut(frame.picture) or now_s < self._looked_s
-        pixels, carry = None, 1.0
+        pixels, detail, carry = None, None, 1.0
         if afresh or self._is_due(now_s, LOOK_EVERY_S):
-            pixels, carry = self._look(frame.picture, now_s, afresh)
+            rgb = frame.picture.rgb()
+            pixels, carry = self._look(to_working(rgb, self._working_hw), now_s, afresh)
+            if pixels is not None and self._wants_detail:
+                detail = (
+                    rgb if rgb.size <= FULL_HD else to_working(rgb, finer_size(self._working_hw))
+                )
         size_hw = frame.picture.size_hw
-        return Step(frame.index, frame.time_s, frame.arrival, size_hw, self._status, pixels, carry)
+        return Step(
+            frame.index, frame.time_s, frame.arrival, size_hw, self._status, pixels, detail, carry
+        )
 
     def _is_due(self, now_s: float, every_s: float) -> bool:
         return interval_number(now_s, every_s) != interval_number(self._looked_s, every_s)
@@ -83,9 +94,8 @@ class Gate:
         return whole < CUT_BELOW or self._least_alike < min(CUT_BELOW, usual**CUT_JUMP)
 
     def _look(
-        self, picture: Picture, now_s: float, afresh: bool
+        self, pixels: np.ndarray, now_s: float, afresh: bool
     ) -> tuple[np.ndarray | None, float]:
-        pixels = to_working(picture.rgb(), self._working_hw)
         was_blank, self._status = self._status == "blank", self._status_of(pixels, now_s)
         afresh |= was_blank != (self._status == "blank") or self._is_due(now_s, FORGET_EVERY_S)
         waited_s, self._looked_s = now_s - self._looked_s, now_s

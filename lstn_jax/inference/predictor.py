@@ -1,15 +1,32 @@
-"""The single-frame network, compiled. Scoring and counting both go through it."""
+"""The network, compiled. Scoring and counting both go through it."""
 
 import functools
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from typing import Protocol, TypeVar
 
 import jax
 import numpy as np
 
 from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.models.saved import Model
+from lstn_jax.ops.density import rebin
+from lstn_jax.ops.detail import finer_share, finer_size
+from lstn_jax.ops.preprocessing import to_working
 
 # XLA leaves cores idle within one frame. A second frame fills them, for twice the memory.
 CALLS_AT_ONCE = 2
+
+Item = TypeVar("Item")
+
+
+class Look(Protocol):
+    """One frame at the working size; and in more detail, if the model may want a finer look."""
+
+    @property
+    def pixels(self) -> np.ndarray | None: ...
+
+    @property
+    def detail(self) -> np.ndarray | None: ...
 
 
 @functools.partial(jax.jit, static_argnums=0)
@@ -23,9 +40,47 @@ class Predictor:
     """Holds no state but the weights, so threads can share it."""
 
     def __init__(self, model: Model) -> None:
-        self.model = model
+        self.model, self.window = model, model.module.window
         self._variables = jax.device_put(model.variables)
 
     def __call__(self, frames: np.ndarray) -> np.ndarray:
         """Uint8 RGB at the working size [B, H, W, 3] -> float32 [B, H / 8, W / 8], with no ROI."""
         return np.asarray(_densities(self.model.module, self._variables, frames))
+
+    def estimate(self, looks: Sequence[Look], batch: int = 1) -> list[np.ndarray]:
+        """A map for each, with no ROI. They are padded to a temporal model's window, or `batch`."""
+        frames = np.stack([np.asarray(look.pixels) for look in looks])
+        if missing := -len(looks) % max(batch, self.window):
+            frames = np.concatenate([frames, frames[-1:].repeat(missing, axis=0)])
+        maps = self(frames)
+        if not self.model.finer_for_crowds:
+            return list(maps[: len(looks)])
+        shares = np.asarray(finer_share(frames, maps))
+        return list(map(self._refined, looks, maps, shares))
+
+    def _refined(self, look: Look, density: np.ndarray, share: float) -> np.ndarray:
+        if share == 0 or look.detail is None:
+            return density
+        finer = self(to_working(look.detail, finer_size(self.model.working_hw))[None])[0]
+        return density + share * (rebin(finer, density.shape) - density)
+
+
+def windows(
+    items: Iterable[Item], place: Callable[[Item], tuple[int, Hashable]], window: int
+) -> Iterator[list[Item]]:
+    """Runs of consecutive frames, cut where the index is a multiple of `window`.
+
+    `place` gives a frame's index, and what all frames of a run must have in common.
+    """
+    run: list[Item] = []
+    for item in items:
+        index, kind = place(item)
+        if run and place(run[-1]) != (index - 1, kind):
+            yield run
+            run = []
+        run.append(item)
+        if (index + 1) % window == 0:
+            yield run
+            run = []
+    if run:
+        yield run

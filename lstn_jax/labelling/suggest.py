@@ -10,16 +10,16 @@ import numpy as np
 from PIL import Image
 from tqdm import tqdm
 
-from lstn_jax.annotations.clip import Frames, ImageFiles
+from lstn_jax.annotations.clip import Frames
 from lstn_jax.annotations.own.suggestions import DECIMALS, frame_name, suggested_stem
-from lstn_jax.annotations.own.video_frames import VideoFrames
 from lstn_jax.errors import InputError
 from lstn_jax.files import written_whole
 from lstn_jax.inference.counter import CrowdCounter, Result
 from lstn_jax.inference.heads import head_positions
 from lstn_jax.labelling.picking import pick_varied
+from lstn_jax.labelling.recordings import numbered_frames
 from lstn_jax.labelling.tool_files import Suggestion, write_labelme
-from lstn_jax.video.sources import Images, Live, Source
+from lstn_jax.video.sources import Source
 
 CANDIDATES_PER_FRAME, LEAST_CANDIDATES = 5, 100
 JPEG_QUALITY = 95
@@ -64,18 +64,11 @@ def suggest(
 def _every_frame(sources: Sequence[Source]) -> Iterator[_Candidate]:
     names = set()
     for source in sources:
-        if isinstance(source, Live):
-            raise InputError(f"{source.name}: is live. Record some of it, and give the recording.")
+        frames, length = numbered_frames(source)
         name = re.sub(r"[^\w-]+", "_", source.name)
         if name in names:
             raise InputError(f"Two sources would be saved as {name}. Name each one: NAME=SOURCE.")
         names.add(name)
-        frames: Frames
-        if isinstance(source, Images):
-            frames, length = ImageFiles(source.files), len(source.files)
-        else:
-            frames = video = VideoFrames(source.path)
-            length = video.length
         yield from (_Candidate(f"{name}_{index:06}", frames, index) for index in range(length))
 
 

@@ -19,18 +19,30 @@ class Light(nn.Module):
 
     It steps down by space-to-depth and a 1x1: on a CPU, XLA is slow at thin, strided and depthwise
     convolutions, and slower still at their gradients.
+
+    Attributes:
+        wide_view: Adds a block at stride 32, which sees the whole of a near person.
     """
+
+    wide_view: bool = False
 
     @nn.compact
     def __call__(self, frames: Array, mode: Mode = INFERENCE) -> Array:
         def layer(x: Array, features: int, size: int, name: str) -> Array:
             return nn.relu(ConvNorm(features, size, name=name)(x, mode))
 
+        def down(x: Array, features: int, stride: int, name: str) -> Array:
+            x = layer(space_to_depth(x, 2), features, 1, f"down{stride}")
+            return Residual(name=name)(x, mode)
+
+        def up(x: Array, finer: Array, name: str) -> Array:
+            x = ConvNorm(finer.shape[-1], size=1, name=name)(x, mode)
+            x = jnp.repeat(jnp.repeat(x, 2, axis=1), 2, axis=2)
+            return nn.relu(finer + lax.slice(x, (0, 0, 0, 0), finer.shape))
+
         x = layer(space_to_depth(standardise(frames, mode.dtype), 4), 32, 1, "down4")
-        x = layer(x, 32, 3, "stem")
-        fine = Residual(name="fine")(layer(space_to_depth(x, 2), 64, 1, "down8"), mode)
-        coarse = Residual(name="coarse")(layer(space_to_depth(fine, 2), 96, 1, "down16"), mode)
-        coarse = ConvNorm(64, size=1, name="up")(coarse, mode)
-        coarse = jnp.repeat(jnp.repeat(coarse, 2, axis=1), 2, axis=2)
-        x = nn.relu(fine + lax.slice(coarse, (0, 0, 0, 0), fine.shape))
-        return Density(name="density")(layer(x, 48, 3, "head"))
+        fine = down(layer(x, 32, 3, "stem"), 64, 8, "fine")
+        coarse = down(fine, 96, 16, "coarse")
+        if self.wide_view:
+            coarse = layer(up(down(coarse, 96, 32, "wide"), coarse, "up32"), 64, 3, "join")
+        return Density(name="density")(layer(up(coarse, fine, "up"), 48, 3, "head"))

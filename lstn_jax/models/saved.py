@@ -15,9 +15,10 @@ from lstn_jax.errors import InputError
 from lstn_jax.files import write_json, written_whole
 from lstn_jax.models.layers import IMAGENET_MEAN, IMAGENET_STD
 from lstn_jax.models.lstn import REGRESSORS, Lstn, Variables
+from lstn_jax.models.pretrained import DINOV2
 from lstn_jax.ops.preprocessing import STRIDE, Size
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 
@@ -36,12 +37,14 @@ class Model:
     Attributes:
         working_hw: Frames are resized to it; those of another shape, to its area.
         roi: Bool [H, W] at the size of the camera that it was trained on, or None.
+        finer_for_crowds: Whether a crowded frame is counted again at a larger size.
     """
 
     module: Lstn
     variables: Variables
     working_hw: Size
     roi: np.ndarray | None = None
+    finer_for_crowds: bool = False
 
     def weights_file(self) -> bytes:
         tensors = flatten_dict(self.variables, sep="/")
@@ -62,6 +65,7 @@ def save_model(model: Model, folder: Path) -> None:
             "regressor": model.module.regressor_name,
             "grid_hw": model.module.grid_hw,
             "working_hw": model.working_hw,
+            "finer_for_crowds": model.finer_for_crowds,
             "preprocessing": PREPROCESSING,
             "weights_sha256": hashlib.sha256(weights).hexdigest(),
         }
@@ -80,8 +84,9 @@ def find_model(name: str | os.PathLike[str]) -> Path:
             return folder
     if (path / "config.json").is_file():
         raise InputError(f"{name}: this run has no model yet. Train it again to finish it.")
-    choices = f", or one of: {', '.join(shipped)}" if shipped else ". `lstn train` makes one"
-    raise InputError(f"{name}: no model is there. Give a run's folder as the model{choices}.")
+    raise InputError(
+        f"{name}: no model is there. Give a run's folder, or one of: {', '.join(shipped)}."
+    )
 
 
 def read_model(name: str | os.PathLike[str]) -> Model:
@@ -95,7 +100,10 @@ def read_model(name: str | os.PathLike[str]) -> Model:
                 f"{FORMAT_VERSION}. Upgrade lstn-jax."
             )
         if regressor not in REGRESSORS:
-            raise InputError(f"{folder}: its regressor {regressor!r} is unknown. Upgrade lstn-jax.")
+            raise InputError(
+                f"{folder}: its regressor {regressor!r} is unknown. If it is your own, give its "
+                "file with --register; if not, upgrade lstn-jax."
+            )
         weights = (folder / WEIGHTS).read_bytes()
         if hashlib.sha256(weights).hexdigest() != description["weights_sha256"]:
             raise ValueError(f"{WEIGHTS} does not match its checksum")
@@ -105,10 +113,13 @@ def read_model(name: str | os.PathLike[str]) -> Model:
         raise InputError(f"{folder}: the model is damaged ({error}). Copy it again.") from error
     roi = tensors.pop("roi", None)
     variables = unflatten_dict(tensors, sep="/")
-    return Model(Lstn(regressor, (rows, columns)), variables, (height, width), roi)
+    if regressor == "dinov2" and "encoder" not in variables["params"]["regressor"]:
+        variables["params"]["regressor"]["encoder"] = DINOV2.parameters()  # It does not ship.
+    finer = bool(description.get("finer_for_crowds"))
+    return Model(Lstn(regressor, (rows, columns)), variables, (height, width), roi, finer)
 
 
-def load_model(name: str | os.PathLike[str]) -> tuple[Lstn, Variables]:
+def load_model(name: str | os.PathLike[str] = "fast") -> tuple[Lstn, Variables]:
     """A model as plain Flax: `module.apply(variables, frames)` gives density maps."""
     model = read_model(name)
     return model.module, model.variables

@@ -15,13 +15,28 @@ def squared_error(density: Array, target: Array) -> Array:
 
 def poisson_and_counts(density: Array, target: Array) -> Array:
     """Poisson deviance in each cell, plus the absolute error of counts in ever larger squares."""
+    counts = [jnp.abs(pool(density - target, size)).sum(axis=(1, 2)) for size in POOL_SIZES]
+    return _deviance(density, target) + sum(counts) / len(counts)
+
+
+def pooled_poisson(density: Array, target: Array) -> Array:
+    """Poisson deviance in cells, and in ever larger squares.
+
+    It is least at the expected count. An absolute error is least at the median, which is nobody
+    wherever a person is less likely than not, so it undercounts on frames that are new.
+    """
+    squares = [_deviance(pool(density, size), pool(target, size)) for size in (2, *POOL_SIZES)]
+    return _deviance(density, target) + sum(squares)
+
+
+def _deviance(density: Array, target: Array) -> Array:
     tiny = 1e-7
-    deviance = density - target + target * (jnp.log(target + tiny) - jnp.log(density + tiny))
-    counts = [jnp.abs(_pool(density - target, size)).sum(axis=(1, 2)) for size in POOL_SIZES]
-    return deviance.sum(axis=(1, 2)) + sum(counts) / len(counts)
+    cells = density - target + target * (jnp.log(target + tiny) - jnp.log(density + tiny))
+    return cells.sum(axis=(1, 2))
 
 
-def _pool(maps: Array, size: int) -> Array:
+def pool(maps: Array, size: int) -> Array:
+    """The sums over squares of this many cells."""
     maps = jnp.pad(maps, ((0, 0), (0, -maps.shape[1] % size), (0, -maps.shape[2] % size)))
     return split_blocks(maps, (maps.shape[1] // size, maps.shape[2] // size)).sum(axis=(3, 4))
 
@@ -33,4 +48,8 @@ def warp_error(warped: Array, next_target: Array, similarity: Array) -> Array:
     return (similarity * errors).sum(axis=(1, 2)) / 2
 
 
-REGRESSION_LOSSES = {"squared": squared_error, "poisson": poisson_and_counts}
+REGRESSION_LOSSES = {
+    "squared": squared_error,
+    "poisson": poisson_and_counts,
+    "pooled": pooled_poisson,
+}

@@ -4,6 +4,8 @@ import math
 
 import numpy as np
 
+from lstn_jax.ops.density import rebin
+
 GAME_LEVELS = 4
 SIZE_GROUPS = 4
 RESAMPLES = 2000
@@ -42,21 +44,14 @@ def region_errors(density: np.ndarray, heads_xy_share: np.ndarray) -> np.ndarray
         heads_xy_share: [N, 2], as shares of the frame's width and height.
     """
     side = 2 ** (GAME_LEVELS - 1)
-    rows, columns = (_overlaps(side, cells) for cells in density.shape)
     x, y = heads_xy_share.T
     true, _, _ = np.histogram2d(y, x, bins=side, range=[(0, 1), (0, 1)])
-    errors = rows @ density @ columns.T - true
+    errors = rebin(density, (side, side)) - true
     pooled = (
         errors.reshape(2**level, side >> level, 2**level, -1).sum(axis=(1, 3))
         for level in range(GAME_LEVELS)
     )
     return np.array([np.abs(regions).sum() for regions in pooled])
-
-
-def _overlaps(regions: int, cells: int) -> np.ndarray:
-    """[regions, cells]: the share of each cell that lies in each region."""
-    edges = np.linspace(0, cells, regions + 1)
-    return np.diff((edges[:, None] - np.arange(cells)).clip(0, 1), axis=0)
 
 
 def change_errors(

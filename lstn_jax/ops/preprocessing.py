@@ -9,6 +9,8 @@ STRIDE = 8  # Working pixels along the side of one cell of a density map.
 
 Size = tuple[int, int]  # Height, width.
 
+USUAL_HW = (480, 640)  # The working size where nothing says otherwise.
+
 
 def same_shape(first_hw: Size, second_hw: Size) -> bool:
     """Whether two sizes have one aspect ratio, give or take rounding."""

@@ -14,28 +14,25 @@ from ml_collections import ConfigDict
 
 from lstn_jax.annotations.clip import Clip
 from lstn_jax.data import pipeline
-from lstn_jax.data.augment import Augmentation
 from lstn_jax.data.builder import FramePairs
-from lstn_jax.data.registry import builder_for
+from lstn_jax.data.registry import builder_for, clips_for
 from lstn_jax.data.splits import frame_count, hold_out, thin_out
-from lstn_jax.errors import InputError
 from lstn_jax.evaluation import Evaluation
 from lstn_jax.files import write_json
-from lstn_jax.models.lstn import REGRESSORS, Lstn, Variables, initial_variables
-from lstn_jax.models.pretrained import vgg16_trunk
+from lstn_jax.models.dinov2 import TILE
+from lstn_jax.models.lstn import REGRESSORS, Lstn, Variables
 from lstn_jax.models.saved import Model, read_model, save_model
-from lstn_jax.models.vgg16 import WIDTHS
 from lstn_jax.ops.losses import REGRESSION_LOSSES
 from lstn_jax.pictures import draw_summary
 from lstn_jax.settings import one_of, require, resolve
-from lstn_jax.training import cluster
+from lstn_jax.training import cluster, starting
 from lstn_jax.training.checkpoints import Checkpoint, Checkpoints, has_checkpoint
+from lstn_jax.training.fitting import fit_to_data
 from lstn_jax.training.logs import Logs
-from lstn_jax.training.loop import Stage, Trainer
-from lstn_jax.training.optimizer import make_optimizer
-from lstn_jax.training.run_folder import RunFolder
+from lstn_jax.training.loop import Trainer
+from lstn_jax.training.run_folder import FORMAT_VERSION, RunFolder
 from lstn_jax.training.scoring import score
-from lstn_jax.training.step import Objective
+from lstn_jax.training.stages import encoded_crops_file, make_stages
 
 MOST_VALIDATION_FRAMES = 200
 
@@ -51,20 +48,30 @@ def run_experiment(
     """Does what is left of the job in `workdir`, and returns the content of `metrics.json`."""
     run = RunFolder(workdir)
     saved = cluster.on_leader(lambda: run.read("config.json"))
-    config = resolve(config, accelerated=jax.default_backend() != "cpu", saved=saved)
-    _check_model(config)
+    config = run.continued(config, saved)
     begun = (workdir / "model").exists() or has_checkpoint(workdir / "checkpoints")
     source = init_from if cluster.is_leader() else None
-    initial, fingerprint = _initial_model(source, saved.get("init_from") if begun else None)
-    settings = {**config.to_dict(), "init_from": cluster.on_leader(lambda: fingerprint)}
-    cluster.on_leader(lambda: run.require_same(settings))  # Before the data, which takes a while.
-    builder = builder_for(config.dataset, data)
-    settings["data_fingerprint"] = builder.fingerprint
+    given, fingerprint = starting.given_model(source, saved.get("init_from") if begun else None)
+    fingerprint = cluster.on_leader(lambda: fingerprint)
+    if init_from:
+        config.model.regressor = cluster.on_leader(lambda: starting.regressor(config, given, saved))
+    clips = clips_for(config.dataset, data)
+    config = fit_to_data(config, clips["train"], saved)
+    config = resolve(config, accelerated=jax.default_backend() != "cpu", saved=saved)
+    _check_model(config)
+    builder = builder_for(config.dataset, data, clips=clips)
+    settings = {
+        **config.to_dict(),
+        "format_version": FORMAT_VERSION,
+        "init_from": fingerprint,
+        "data_fingerprint": builder.fingerprint,
+    }
     cluster.require_alike({**settings, "skip_test": not score_test})
     cluster.on_leader(lambda: run.require_same(settings))
     training, validation = hold_out(builder.clips["train"], config.dataset.validation_share)
     model = _empty_model(config, training)
-    first_weights = functools.cache(lambda: _first_weights(config, model.module, initial))
+    initial = functools.cache(lambda: given if init_from else starting.shipped_model(config))
+    first_weights = functools.cache(lambda: starting.first_weights(config, model.module, initial()))
 
     def finished() -> bool:
         return cluster.on_leader((workdir / "model").exists)
@@ -81,19 +88,46 @@ def run_experiment(
         cluster.on_leader(lambda: held.enter_context(run.claim(settings)))
         validated = None
         if not finished():
-            validated = _train(config, builder, model, first_weights, training, validation, workdir)
+            model, validated = _train(
+                config, builder, model, first_weights, training, validation, run
+            )
+            if config.keep_better and cluster.on_leader(lambda: initial() is not None):
+                validated = None
+                cluster.on_leader(lambda: _save_better(initial(), model, validation, run))
+            else:
+                cluster.on_leader(lambda: save_model(model, workdir / "model"))
         split = "test" if score_test and "test" in builder.clips else "validation"
         metrics = cluster.on_leader(lambda: run.read("metrics.json"))
         if not metrics.keys() & {split, "test"}:
             if split == "validation" and cluster.on_leader(lambda: validated is not None):
                 scored = validated
             else:
-                variables = cluster.on_leader(lambda: read_model(workdir).variables)
-                clips = builder.clips["test"] if split == "test" else validation
-                model = dataclasses.replace(model, variables=variables)
-                scored = score(model, clips, f"Scoring {split}")
+                model = _saved_model(model, workdir)
+                scored = score(model, clips.get(split, validation), f"Scoring {split}")
             metrics = cluster.on_leader(lambda: _record(run, split, scored, training))
     return metrics
+
+
+def _saved_model(empty: Model, workdir: Path) -> Model:
+    """On every host, though only the leader has its folder."""
+    saved = functools.cache(lambda: read_model(workdir))
+    return dataclasses.replace(
+        empty,
+        variables=cluster.on_leader(lambda: saved().variables),
+        working_hw=tuple(cluster.on_leader(lambda: list(saved().working_hw))),  # type: ignore[arg-type]
+        finer_for_crowds=cluster.on_leader(lambda: saved().finer_for_crowds),
+    )
+
+
+def _save_better(
+    initial: Model | None, trained: Model, validation: list[Clip], run: RunFolder
+) -> None:
+    assert initial
+    model, comparison = starting.better_of(
+        initial, trained, thin_out(validation, MOST_VALIDATION_FRAMES)
+    )
+    write_json(run.path / "metrics.json", {**run.read("metrics.json"), "comparison": comparison})
+    save_model(model, run.path / "model")
 
 
 def _record(
@@ -102,6 +136,7 @@ def _record(
     assert scored  # The leader's always is.
     draw_summary(scored, split, run.path / "summary.png")
     metrics = {**run.read("metrics.json"), split: scored.scores()}
+    metrics[f"{split}_details"] = scored.details()
     if split == "test":
         metrics["test_clips"] = scored.scores_by_clip()
     metrics["constant_guess"] = scored.scores_of_constant(_mean_count(training))
@@ -113,24 +148,15 @@ def _check_model(config: ConfigDict) -> None:
     require(config, "model.regressor", *one_of(list(REGRESSORS)))
     require(config, "loss.regression", *one_of(list(REGRESSION_LOSSES)))
     regressor = config.model.regressor
-    layers = len(WIDTHS) if regressor == "vgg16" else 0
+    layers = starting.VGG_LAYERS.get(regressor, 0)
     for name in ("stage1.fixed_layers", "stage2.fixed_layers"):
         require(config, name, lambda fixed: fixed <= layers, f"at most {layers} for {regressor}")
-    if not layers:
-        require(config, "model.pretrained", lambda wanted: not wanted, f"False for {regressor}")
-
-
-def _initial_model(name: str | None, recorded: str | None) -> tuple[Model | None, str | None]:
-    """`--init_from` and its fingerprint. A run that has its own weights can do without it."""
-    if not name:
-        return None, None
-    try:
-        model = read_model(name)
-    except InputError:
-        if recorded:
-            return None, recorded
-        raise
-    return model, model.fingerprint()
+    if config.stage1.encoded_crops:
+        require(config, "model.regressor", *one_of(["dinov2"]))
+        require(config, "stage1.crop_hw", lambda size: size == (TILE, TILE), f"{TILE, TILE}")
+    if Lstn(regressor, config.dataset.grid_hw).window > 1:
+        for name in ("augment.close_share", "augment.empty_share"):  # They follow the heads.
+            require(config, name, lambda share: not share, f"0 for {regressor}")
 
 
 def _empty_model(config: ConfigDict, training: list[Clip]) -> Model:
@@ -141,22 +167,6 @@ def _empty_model(config: ConfigDict, training: list[Clip]) -> Model:
     return Model(module, {}, config.dataset.working_hw, roi if shared else None)
 
 
-def _first_weights(config: ConfigDict, module: Lstn, initial: Model | None) -> Variables:
-    variables = jax.device_get(initial_variables(module, config.seed))
-    if initial:
-        if initial.module.regressor_name != module.regressor_name:
-            raise InputError(
-                f"--init_from is a {initial.module.regressor_name} model, and this run trains "
-                f"{module.regressor_name}. Choose a preset with the same regressor."
-            )
-        same_blocks = initial.module.grid_hw == module.grid_hw
-        lst = (initial.variables if same_blocks else variables)["params"]["lst"]
-        variables = {**initial.variables, "params": {**initial.variables["params"], "lst": lst}}
-    elif config.model.pretrained:
-        variables["params"]["regressor"]["trunk"] = vgg16_trunk()
-    return variables
-
-
 def _train(
     config: ConfigDict,
     builder: FramePairs,
@@ -164,9 +174,9 @@ def _train(
     first_weights: Callable[[], Variables],
     training: list[Clip],
     validation: list[Clip],
-    workdir: Path,
-) -> Evaluation | None:
-    """Saves the model. Returns the leader's last evaluation, if it was of all of `validation`."""
+    run: RunFolder,
+) -> tuple[Model, Evaluation | None]:
+    """The model, and the leader's last evaluation if that was of all of `validation`."""
     logging.info(
         "Training `%s` on %d frames, validating on %d: the %s schedule, in %s on %d x %s.",
         *(config.preset, frame_count(training), frame_count(validation), config.schedule),
@@ -181,7 +191,7 @@ def _train(
         latest = score(dataclasses.replace(model, variables=variables), watched)
         return cluster.on_leader(lambda: latest.scores() if latest else {})
 
-    with contextlib.closing(Checkpoints(workdir / "checkpoints")) as checkpoints:
+    with contextlib.closing(Checkpoints(run.path / "checkpoints")) as checkpoints:
         start = checkpoints.restore()
         if start:
             logging.info("Resuming from step %d.", start.step)
@@ -189,9 +199,10 @@ def _train(
             # Saved, so that even a run that diverges at once has a good checkpoint.
             start = Checkpoint(0, cluster.on_leader(first_weights), [np.zeros(())], {})
             checkpoints.save(start)
-        with contextlib.closing(Logs(workdir / "logs", start.step + 1)) as logs:
+        with contextlib.closing(Logs(run.path / "logs", start.step + 1)) as logs:
             trainer = Trainer(model.module, checkpoints, logs, validate)
-            end = trainer.train(_stages(config, pairs), start)
+            end = trainer.train(make_stages(config, pairs, model.module, start.variables), start)
+    encoded_crops_file(config, pairs).unlink(missing_ok=True)  # It can take gigabytes.
     metrics = {
         "schedule": {
             "name": config.schedule,
@@ -201,50 +212,8 @@ def _train(
         "validation_by_stage": end.validation,
     }
     model = dataclasses.replace(model, variables=end.variables)
-    cluster.on_leader(lambda: write_json(workdir / "metrics.json", metrics))
-    cluster.on_leader(lambda: save_model(model, workdir / "model"))
-    return latest if frame_count(watched) == frame_count(validation) else None
-
-
-def _stages(config: ConfigDict, pairs: pipeline.TrainingPairs) -> list[Stage]:
-    crops = Augmentation(config.stage1.crop_hw, **config.augment)
-    whole_frames = dataclasses.replace(crops, crop_hw=config.dataset.working_hw, zoomed_share=0.0)
-    return [
-        _stage(config, "stage1", 0, pairs, crops, lst_weight=None),
-        _stage(config, "stage2", config.stage1.steps, pairs, whole_frames, config.loss.lst_weight),
-    ]
-
-
-def _stage(
-    config: ConfigDict,
-    name: str,
-    first_step: int,
-    pairs: pipeline.TrainingPairs,
-    augmentation: Augmentation,
-    lst_weight: float | None,
-) -> Stage:
-    own = config[name]
-    steps = range(first_step, first_step + own.steps)
-    return Stage(
-        name=name,
-        steps=steps,
-        frozen_norm_from=steps.stop - round(own.steps * own.frozen_norm_share),
-        objective=Objective(config.loss.regression, lst_weight, own.fixed_layers, config.dtype),
-        optimizer=make_optimizer(
-            steps=own.steps, learning_rate=own.learning_rate, **config.optimizer
-        ),
-        batches=functools.partial(
-            pipeline.batches,
-            pairs,
-            batch_size=own.batch_size,
-            devices=jax.local_device_count(),
-            host=jax.process_index(),
-            hosts=jax.process_count(),
-            seed=config.seed,
-            augmentation=augmentation,
-            sigma_px=config.loss.sigma_px,
-        ),
-    )
+    cluster.on_leader(lambda: write_json(run.path / "metrics.json", metrics))
+    return model, latest if frame_count(watched) == frame_count(validation) else None
 
 
 def _mean_count(clips: list[Clip]) -> float:

@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+from ml_collections import ConfigDict
 
 from lstn_jax.errors import InputError
 from lstn_jax.files import remove_drafts, write_json
 from lstn_jax.settings import flatten
 
+FORMAT_VERSION = 2
+# The defaults of `fast` that changed with version 2.
+CHANGED = ("model.", "loss.regression", "optimizer.", "augment.", "stage1.", "stage2.")
 RESULTS = ("checkpoints", "model", "metrics.json", "summary.png")
 
 
@@ -34,6 +38,23 @@ class RunFolder:
                 f"{file}: is damaged ({error}). Restore it, or choose another --workdir."
             ) from error
         return value
+
+    def continued(self, config: ConfigDict, saved: dict[str, Any]) -> ConfigDict:
+        """A copy. A run of an earlier release keeps the recipe that it began with."""
+        config = config.copy_and_resolve_references()
+        version = saved.get("format_version", 1)
+        if version > FORMAT_VERSION:
+            raise InputError(
+                f"{self.path}: has format version {version}, and this release reads up to "
+                f"{FORMAT_VERSION}. Upgrade lstn-jax."
+            )
+        if version == 1 and saved.get("preset") == config.preset == "fast":
+            config.keep_better = False
+            for name, value in flatten(saved).items():
+                if name.startswith(CHANGED):
+                    value = tuple(value) if isinstance(value, list) else value
+                    config.update_from_flattened_dict({name: value})
+        return config
 
     def require_same(self, settings: dict[str, Any]) -> None:
         """That each of these is as the run recorded it, if it has begun."""

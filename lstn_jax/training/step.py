@@ -39,15 +39,19 @@ class Objective:
     Attributes:
         lst_weight: Lambda in Eq. 8, or None to leave LST out.
         fixed_layers: How many of the trunk's first convolutions do not train.
+        crowd_discount: A crop of N people weighs (1 + N / 4) to minus this power. Without it,
+            dense crowds rule the loss, and the network learns to see one in any clutter.
     """
 
     regression: str
     lst_weight: float | None = None
     fixed_layers: int = 0
     dtype: str = "float32"
+    crowd_discount: float = 0.0
 
     def trainable(self, variables: Variables) -> Parameters:
         fixed = [f"regressor/trunk/conv{layer + 1}/" for layer in range(self.fixed_layers)]
+        fixed += ["regressor/encoder/"]  # Its output is computed once and kept.
         fixed += ["lst/"] if self.lst_weight is None else []
         parameters = flatten_dict(variables["params"], sep="/")
         return {path: p for path, p in parameters.items() if not path.startswith(tuple(fixed))}
@@ -66,6 +70,8 @@ def train_step(
     real = batch.real
     mode = Mode(None if frozen_norm else real, AXIS, objective.fixed_layers, objective.dtype)
     shares = real / lax.psum(real.sum(), AXIS)  # The 1 / T of Eq. 3 and 6, with padding left out.
+    if objective.crowd_discount:
+        shares *= (1 + batch.target.sum(axis=(1, 2)) / 4) ** -objective.crowd_discount
 
     def this_devices_loss(trainable: Parameters) -> tuple[Array, tuple[Losses, Any]]:
         variables = _with_parameters(state.variables, trainable)

@@ -1,10 +1,11 @@
-"""The one image decoder."""
+"""The one image decoder, and the one JPEG encoder."""
 
 import contextlib
 import io
 from collections.abc import Iterator
 from pathlib import Path
 
+import cv2
 import numpy as np
 from natsort import natsorted
 from PIL import ExifTags, Image, ImageOps
@@ -78,3 +79,8 @@ def to_rgb(image: Image.Image, name: object) -> np.ndarray:
         image = Image.new("RGB", image.size, "white")
         image.paste(layer, mask=layer)
     return np.asarray(image if image.mode == "RGB" else image.convert("RGB"))
+
+
+def to_jpeg(rgb: np.ndarray, *, quality: int) -> bytes:
+    bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
+    return cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, quality])[1].tobytes()

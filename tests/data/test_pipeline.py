@@ -5,8 +5,9 @@ import pytest
 
 from lstn_jax import InputError, load_builder
 from lstn_jax.annotations.clip import Clip
+from lstn_jax.data import pipeline
 from lstn_jax.data.augment import Augmentation, Pair, make_example
-from lstn_jax.data.pipeline import TrainingPairs, batches
+from lstn_jax.data.pipeline import TrainingPairs
 from lstn_jax.data.splits import frame_count, hold_out, thin_out
 from tests.publishers import FRAME_HW, write_mall
 
@@ -123,10 +124,44 @@ def test_a_batch_depends_on_its_seed_and_step_but_not_on_the_devices(builder):
     pairs = TrainingPairs(builder, builder.clips["train"], use_similarity=True)
 
     def batch(steps, devices, seed=0):
-        settings = {"batch_size": 5, "augmentation": Augmentation((32, 32)), "sigma_px": 3}
-        return list(batches(pairs, steps, devices=devices, seed=seed, **settings))[-1]
+        runs = pipeline.examples(pairs, seed=seed, augmentation=Augmentation((32, 32)), sigma_px=3)
+        return list(pipeline.batches(runs, steps, batch_size=5, devices=devices))[-1]
 
     alone, spread = batch(range(7), 1), batch(range(6, 7), 8)
     np.testing.assert_array_equal(spread.frame[:5, 0], alone.frame[0])
     assert spread.real.ravel().tolist() == [1] * 5 + [0] * 3
     assert not np.array_equal(batch(range(7), 1, seed=1).frame, alone.frame)
+
+
+def test_a_run_of_frames_is_cut_alike_and_stops_before_the_validation_frames(builder, monkeypatch):
+    training, _ = hold_out(builder.clips["train"], 0.25)
+    pairs = TrainingPairs(builder, training, use_similarity=True)
+    frame = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
+    monkeypatch.setattr(pairs, "_decoded", [pair._replace(frame=frame) for pair in pairs._decoded])
+    augmentation = Augmentation((32, 32), (0.6, 1.5), 0.8, 0.3, 0.5, degraded_share=0.5)
+    runs = pipeline.examples(pairs, seed=0, augmentation=augmentation, sigma_px=3, window=4)[:9]
+    assert sorted(sum(example.real for example in run) for run in runs) == [1, 2, 3] + [4] * 6
+    assert all(len({example.frame.tobytes() for example in run}) == 1 for run in runs)
+    assert len({run[0].frame.tobytes() for run in runs}) == 9
+
+
+def test_a_covered_head_does_not_count_and_a_seen_one_does():
+    outcomes = set()
+    for example in examples(one_white_head(), Augmentation((96, 128), cluttered_share=1), 150):
+        flipped = example.similarity[0, 0] > 0.5
+        seen = (example.frame[41, 127 - 53 if flipped else 53] == 255).all()
+        count = round(float(example.target.sum()), 3)
+        # Clutter can be white itself.
+        assert count == seen or (example.frame == 255).all(axis=2).sum() > 36
+        outcomes.add(count)
+    assert outcomes == {0, 1}
+
+
+def test_a_close_up_holds_its_head_and_a_poor_camera_does_not_move_it():
+    augmentation = Augmentation((64, 64), (1, 1.5), close_share=1, degraded_share=1)
+    for example in examples(one_white_head(), augmentation):
+        assert example.target.sum() > 0.7
+        grey = example.frame.mean(axis=2)
+        if example.target.sum() > 0.999:
+            bright = grey > (grey.min() + grey.max()) / 2
+            np.testing.assert_allclose(centre_yx(bright), centre_yx(example.target, 8), atol=2)

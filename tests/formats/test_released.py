@@ -1,8 +1,9 @@
 """What a release stored must open in every later one. Add an archive for each new format version.
 
-Each holds a light model and a checkpoint of it, whose weights repeat so that they pack small.
+Their weights repeat, so that they pack small. Checkpoints are still at version 1.
 """
 
+import shutil
 import tarfile
 from pathlib import Path
 
@@ -11,6 +12,9 @@ import numpy as np
 import optax
 import pytest
 
+from lstn_jax import CrowdCounter
+from lstn_jax.data.generated.fdst_layout import write_fdst
+from lstn_jax.main import main
 from lstn_jax.inference.predictor import Predictor
 from lstn_jax.models.saved import read_model
 from lstn_jax.training.checkpoints import Checkpoints
@@ -23,12 +27,15 @@ OPTIMIZER = make_optimizer(
 )
 
 
-@pytest.fixture(scope="module")
-def version1(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("version1")
-    with tarfile.open(Path(__file__).with_name("version1.tar.xz")) as archive:
+def unpack(name, folder):
+    with tarfile.open(Path(__file__).with_name(f"{name}.tar.xz")) as archive:
         archive.extractall(folder, filter="data")
     return folder
+
+
+@pytest.fixture
+def version1(tmp_path):
+    return unpack("version1", tmp_path / "version1")
 
 
 def test_a_version_1_model_counts_as_it_did(version1):
@@ -47,3 +54,30 @@ def test_a_version_1_checkpoint_fits_todays_optimizer(version1):
     assert jax.tree.map(np.shape, restored) == jax.tree.map(np.shape, today)
     assert checkpoint.step == 3
     assert optax.tree.get(restored, "nu")["regressor/stem/conv/kernel"].mean() == 0.25
+
+
+@pytest.mark.parametrize("how", ["resumed", "init_from"])
+def test_fast_goes_on_with_the_network_of_a_version_1_run(version1, tmp_path, monkeypatch, how):
+    seen = []
+    monkeypatch.setattr(
+        "lstn_jax.training.loop.Trainer.train",
+        lambda _, stages, start: seen.append((start.step, stages[0])) or start,
+    )
+    write_fdst(tmp_path / "data", videos=4, frames=2, sizes_hw=((72, 128),) * 2)
+    run, before = tmp_path / "run", read_model(version1).variables
+    flags = [f"--data={tmp_path}/data", f"--workdir={run}", "--config.dataset.working_hw=(72,128)"]
+    if how == "resumed":
+        shutil.copytree(version1 / "checkpoints", run / "checkpoints")
+        shutil.copy(Path(__file__).with_name("version1_config.json"), run / "config.json")
+    else:
+        flags.append(f"--init_from={version1}")
+    assert main(["--config=configs/fdst.py:fast", "--skip_test", *flags]) == 0
+    jax.tree.map(np.testing.assert_array_equal, read_model(run).variables, before)
+    ((step, stage),) = seen
+    if how == "resumed":
+        assert (step, len(stage.steps), stage.objective.regression) == (3, 4000, "poisson")
+
+
+def test_a_version_2_model_counts_as_it_did(tmp_path):
+    counter = CrowdCounter.load(unpack("version2", tmp_path))
+    assert counter.count(FRAMES[0]).count == pytest.approx(93.0911, abs=1e-3)

@@ -13,11 +13,11 @@ from lstn_jax.models.vgg16 import WIDTHS, Trunk, Vgg16, max_pool
 @pytest.mark.parametrize("name", REGRESSORS)
 @pytest.mark.parametrize("dtype", ["float32", "bfloat16"])
 def test_a_regressor_gives_float32_at_stride_8_for_fdsts_odd_map(name, dtype):
-    module, frames = REGRESSORS[name](), np.zeros((2, 360, 640, 3), np.uint8)
+    module, frames = REGRESSORS[name](), np.zeros((10, 360, 640, 3), np.uint8)
     density, variables = jax.eval_shape(
         lambda: module.init_with_output(jax.random.key(0), frames, Mode(dtype=dtype))
     )
-    assert (density.shape, density.dtype) == ((2, 45, 80), np.float32)
+    assert (density.shape, density.dtype) == ((10, 45, 80), np.float32)
     assert {leaf.dtype.name for leaf in jax.tree.leaves(variables)} == {"float32"}
 
 
@@ -69,8 +69,8 @@ def test_imagenet_weights_are_downloaded_once_and_fit_the_trunk(
         "huggingface_hub.hf_hub_download",
         lambda *args, **_: downloads.append(args) or str(tmp_path / "hub"),
     )
-    pretrained.vgg16_trunk()
-    trunk = pretrained.vgg16_trunk()
+    pretrained.VGG16.parameters()
+    trunk = pretrained.VGG16.parameters()
 
     assert len(downloads) == 1
     shapes = jax.eval_shape(Vgg16().init, jax.random.key(0), np.zeros((1, 8, 8, 3)))
@@ -80,7 +80,7 @@ def test_imagenet_weights_are_downloaded_once_and_fit_the_trunk(
 
 def test_no_network_names_the_file_to_fetch_and_where_to_put_it(cached_weights):
     with pytest.raises(InputError, match="Cannot download") as error:  # The tests run offline.
-        pretrained.vgg16_trunk()
+        pretrained.VGG16.parameters()
     assert str(cached_weights) in str(error.value)
     assert not cached_weights.exists()
 
@@ -90,4 +90,12 @@ def test_half_a_weights_file_is_named(cached_weights):
     save_file({"features.0.weight": np.zeros((64, 3, 3, 3), np.float32)}, cached_weights)
     cached_weights.write_bytes(cached_weights.read_bytes()[:3000])
     with pytest.raises(InputError, match=r"vgg16\.safetensors: is damaged"):
-        pretrained.vgg16_trunk()
+        pretrained.VGG16.parameters()
+
+
+def test_half_a_download_is_named(tmp_path, monkeypatch, cached_weights):
+    (tmp_path / "hub").write_bytes(b"\xff" * 100)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: str(tmp_path / "hub"))
+    with pytest.raises(InputError, match="hub: is damaged"):
+        pretrained.VGG16.parameters()
+    assert not cached_weights.exists()

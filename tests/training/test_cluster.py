@@ -105,15 +105,15 @@ def test_each_host_reads_only_its_share_of_the_same_batch(hosts):
         def __len__(self):
             return 20
 
-        def __getitem__(self, item):
+        def run_from(self, item, most):
             read.append(item)
             frame = np.random.default_rng(item).integers(0, 256, (48, 48, 3), np.uint8)
-            return Pair(frame, np.zeros((0, 2)), np.zeros((0, 2)), np.ones((1, 2)), None)
+            return [Pair(frame, np.zeros((0, 2)), np.zeros((0, 2)), np.ones((1, 2)), None)]
 
     def batch(**place):
         read.clear()
-        settings = {"batch_size": 5, "augmentation": Augmentation((32, 32)), "sigma_px": 3}
-        made = pipeline.batches(Pairs(), range(3, 4), devices=2, seed=0, **settings, **place)[0]
+        runs = pipeline.examples(Pairs(), seed=0, augmentation=Augmentation((32, 32)), sigma_px=3)
+        made = pipeline.batches(runs, range(3, 4), batch_size=5, devices=2, **place)[0]
         assert len(read) == max(1, made.real.sum())  # With no share, one gives the shape.
         return made
 

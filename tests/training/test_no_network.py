@@ -40,6 +40,11 @@ with socket.create_server(("127.0.0.1", 0)) as own, socket.socket() as client:
     except PermissionError:
         print("The guard works.")
 """
+UNTRAINED = [
+    "--config.dataset.working_hw=(72,128)",
+    "--config.stage1.steps=0",
+    "--config.stage2.steps=0",
+]
 
 
 def test_no_command_contacts_any_host(data, tmp_path):
@@ -49,7 +54,7 @@ def test_no_command_contacts_any_host(data, tmp_path):
     video, model = str(data / "test_data/4"), f"--model={tmp_path / 'run'}"
     commands = [
         command(data, tmp_path / "run", TINY, **{"stage2.steps": 0}),
-        ["generate", "crowd.mp4", "--frames=2", "--height=48"],
+        ["generate", "crowd.mp4", "--frames=2", "--height=96"],
         ["prepare", *dataset],
         ["inspect", *dataset],
         ["evaluate", *dataset, model],
@@ -57,6 +62,8 @@ def test_no_command_contacts_any_host(data, tmp_path):
         ["count", video, model, "--overlay=overlay.mp4", "--plot=plot.png"],
         ["report", "counts.csv", "--out=report.html"],
         ["suggest", video, model, "--frames=1", "--out=suggested"],
+        ["adapt", "crowd.mp4", "--workdir=adapted", "--teacher=fast", TINY, *UNTRAINED],
+        ["tables", "--workdir=grid", "--no_train"],
         ["export", "--model=./light", "--size=128x72", "--out=model.onnx"],
     ]
     env = {name: value for name, value in os.environ.items() if name != "HF_HUB_OFFLINE"}

@@ -151,7 +151,7 @@ def test_the_paper_preset_starts_from_imagenet_and_fixes_ten_layers_in_stage_2(
     }
     monkeypatch.setattr(vgg16, "WIDTHS", (8,) * 13)
     with monkeypatch.context() as online:
-        online.setattr("lstn_jax.training.experiment.vgg16_trunk", lambda: imagenet)
+        online.setattr("lstn_jax.models.pretrained.Publication.parameters", lambda _: imagenet)
         assert train(data, tmp_path, preset="paper", dtype="bfloat16") == 0
     assert trunk(0) == [layer["kernel"].tobytes() for layer in imagenet.values()]
     assert list(map(bytes.__eq__, trunk(0), trunk(6))) == [True] * 4 + [False] * 9

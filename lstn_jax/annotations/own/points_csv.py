@@ -97,15 +97,19 @@ def _named_frame(path: Path, line: int, cells: dict[str, str]) -> Marks:
         marks.image = name
     elif frame:
         marks.video = marks.video or name
-        # Not three zeros: 1.000 may be a thousand.
-        if not (digits := re.fullmatch(r"\+?([0-9]{1,9})([.,]00?)?", frame)):
-            raise ValueError(f"the frame is {frame!r:.40}, not a whole number from 0")
-        marks.frame = int(digits[1])
+        marks.frame = frame_number(frame)
     elif "frame" in cells or "image" in cells:
         raise ValueError("the row names no frame or image")
     else:
         marks.image = path.name  # The points of the image that has the file's name.
     return marks
+
+
+def frame_number(text: str) -> int:
+    # Not three zeros: 1.000 may be a thousand.
+    if not (digits := re.fullmatch(r"\+?([0-9]{1,9})([.,]00?)?", text)):
+        raise ValueError(f"the frame is {text!r:.40}, not a whole number from 0")
+    return int(digits[1])
 
 
 def _require_one_size(marks: Marks, again: Marks) -> None:

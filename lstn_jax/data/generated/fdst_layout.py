@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
 from lstn_jax.data.generated.clip import generate_frames
 from lstn_jax.parallel import map_ahead
+from lstn_jax.video.images import to_jpeg
 
 _JPEG_QUALITY = 85
 
@@ -40,9 +40,7 @@ def _write_video(folder: Path, seed: int, frames: int, frame_hw: tuple[int, int]
     folder.mkdir(parents=True, exist_ok=True)
     for index, rgb in enumerate(pictures.read(range(frames))):
         path = folder / f"{index + 1:03d}.jpg"
-        bgr = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR)
-        _, jpeg = cv2.imencode(".jpg", bgr, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])
-        size = path.write_bytes(jpeg.tobytes())
+        size = path.write_bytes(to_jpeg(rgb, quality=_JPEG_QUALITY))
         regions = _via_regions(heads_xyr[index], frame_hw)
         entry = {"filename": path.name, "size": size, "regions": regions, "file_attributes": {}}
         export = {f"{path.name}{size}": entry}

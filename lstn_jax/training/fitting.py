@@ -1,0 +1,71 @@
+"""The settings that a config leaves to the data: the working size, and how long to train."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from absl import logging
+from ml_collections import ConfigDict
+
+from lstn_jax.annotations.clip import Clip
+from lstn_jax.data.splits import frame_count, hold_out, thin_out
+from lstn_jax.evaluation import evaluate
+from lstn_jax.models.saved import Model, read_model
+from lstn_jax.ops.preprocessing import STRIDE, USUAL_HW, Size, working_size
+from lstn_jax.settings import flatten
+from lstn_jax.training import cluster
+
+SCALES = (1, 0.7, 1.4, 0.5, 2)  # Of the usual size.
+MOST_ENLARGEMENT = 3
+CLEARLY_BETTER = 0.9
+FRAMES_TRIED = 8
+LEAST_STEPS = 400
+
+
+def fit_to_data(config: ConfigDict, clips: Sequence[Clip], saved: Mapping[str, Any]) -> ConfigDict:
+    """A copy, with what was left open decided, unless `saved`, from the run so far, has."""
+    config, earlier = config.copy_and_resolve_references(), flatten(saved)
+    if config.dataset.working_hw is None:
+        height, width = earlier.get("dataset.working_hw") or cluster.on_leader(
+            lambda: _best_size(_training(config, clips), config.dataset.grid_hw)
+        )
+        config.dataset.working_hw = height, width
+    if per_frame := config.stage1.steps_per_frame:
+        training = _training(config, clips)
+        has_pairs = any(index + 1 in clip.heads_xy for clip in training for index in clip.heads_xy)
+        for steps in config.schedules.values():
+            enough = LEAST_STEPS + per_frame * frame_count(training)
+            steps.stage1.steps = min(steps.stage1.steps, enough)
+            steps.stage2.steps *= has_pairs
+    return config
+
+
+def _training(config: ConfigDict, clips: Sequence[Clip]) -> list[Clip]:
+    return hold_out(clips, config.dataset.validation_share)[0]
+
+
+def _best_size(clips: Sequence[Clip], grid_hw: Size) -> list[int]:
+    """The one at which the shipped model best finds the labelled people, region by region."""
+    clips = thin_out(clips, FRAMES_TRIED)
+    source_hw = next(clips[0].frames.read(list(clips[0].heads_xy)[:1])).shape[:2]
+    usual_hw = working_size(source_hw, USUAL_HW)
+    most = MOST_ENLARGEMENT * source_hw[0] / usual_hw[0]
+    shipped = read_model("fast")
+
+    def size_at(scale: float) -> Size:
+        height, width = (
+            min(max(1, round(side * scale / STRIDE / blocks)), 512 // blocks) * STRIDE * blocks
+            for side, blocks in zip(usual_hw, grid_hw, strict=True)
+        )
+        return height, width
+
+    def error_at(size_hw: Size) -> float:
+        model = Model(shipped.module, shipped.variables, size_hw)
+        return float(evaluate(model, clips).game[:, -1].mean())
+
+    best, *others = [size_at(scale) for scale in SCALES if scale <= most] or [size_at(most)]
+    least = error_at(best) if others else 0
+    for size_hw in others:
+        if (error := error_at(size_hw)) < CLEARLY_BETTER * least:
+            best, least = size_hw, error
+    logging.info("Chose a working size of %dx%d.", *best[::-1])
+    return list(best)

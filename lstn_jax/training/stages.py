@@ -1,0 +1,95 @@
+"""Config -> the two stages, each with its objective, optimiser and batches."""
+
+import dataclasses
+import functools
+import hashlib
+import json
+from collections.abc import Callable
+from pathlib import Path
+
+import grain
+import jax
+from ml_collections import ConfigDict
+
+from lstn_jax.data import pipeline
+from lstn_jax.data.augment import Augmentation
+from lstn_jax.data.encoded import EncodedCrops
+from lstn_jax.files import cache_folder
+from lstn_jax.models.lstn import Lstn, Variables
+from lstn_jax.training.loop import Stage
+from lstn_jax.training.optimizer import make_optimizer
+from lstn_jax.training.step import Objective
+
+
+def make_stages(
+    config: ConfigDict, pairs: pipeline.TrainingPairs, module: Lstn, variables: Variables
+) -> list[Stage]:
+    """Of `variables`, only those that never train are used."""
+    examples = functools.partial(
+        pipeline.examples,
+        pairs,
+        seed=config.seed,
+        sigma_px=config.loss.sigma_px,
+        window=module.window,
+    )
+    crops = Augmentation(config.stage1.crop_hw, **config.augment)
+    whole_frames = dataclasses.replace(
+        crops, crop_hw=config.dataset.working_hw, zoomed_share=0.0, close_share=0.0
+    )
+
+    def first() -> grain.MapDataset:
+        if not config.stage1.encoded_crops:
+            return examples(augmentation=crops)
+        encode = jax.jit(functools.partial(module.apply, method="encode"))
+        return EncodedCrops(
+            examples(augmentation=crops),
+            config.stage1.encoded_crops,
+            functools.partial(encode, jax.device_put(variables)),
+            encoded_crops_file(config, pairs),
+        ).examples(config.seed)
+
+    second = functools.partial(examples, augmentation=whole_frames)
+    return [
+        _stage(config, "stage1", 0, first, lst_weight=None),
+        _stage(config, "stage2", config.stage1.steps, second, config.loss.lst_weight),
+    ]
+
+
+def encoded_crops_file(config: ConfigDict, pairs: pipeline.TrainingPairs) -> Path:
+    """Named for all that it depends on, so that a resumed run finds it, and no other does."""
+    described = json.dumps([config.to_dict(), pairs.fingerprint], sort_keys=True)
+    return cache_folder() / "encoded" / f"{hashlib.sha256(described.encode()).hexdigest()[:32]}.npy"
+
+
+def _stage(
+    config: ConfigDict,
+    name: str,
+    first_step: int,
+    examples: Callable[[], grain.MapDataset],
+    lst_weight: float | None,
+) -> Stage:
+    own = config[name]
+    steps = range(first_step, first_step + own.steps)
+    return Stage(
+        name=name,
+        steps=steps,
+        frozen_norm_from=steps.stop - round(own.steps * own.frozen_norm_share),
+        objective=Objective(
+            config.loss.regression,
+            lst_weight,
+            own.fixed_layers,
+            config.dtype,
+            config.loss.crowd_discount,
+        ),
+        optimizer=make_optimizer(
+            steps=own.steps, learning_rate=own.learning_rate, **config.optimizer
+        ),
+        batches=lambda steps: pipeline.batches(
+            examples(),
+            steps,
+            batch_size=own.batch_size,
+            devices=jax.local_device_count(),
+            host=jax.process_index(),
+            hosts=jax.process_count(),
+        ),
+    )

@@ -1,0 +1,85 @@
+"""The model that a run starts from, and whether training improved on it."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import jax
+from ml_collections import ConfigDict
+
+from lstn_jax.annotations.clip import Clip
+from lstn_jax.errors import InputError
+from lstn_jax.evaluation import evaluate
+from lstn_jax.models.lstn import Lstn, Variables, initial_variables
+from lstn_jax.models.pretrained import DINOV2, VGG16
+from lstn_jax.models.saved import Model, read_model
+
+SHIPPED_WITH = {"pyramid": "fast", "dinov2": "large"}  # By regressor.
+VGG_LAYERS = {"vgg16": 13, "csrnet": 10}
+
+
+def given_model(name: str | None, recorded: str | None) -> tuple[Model | None, str | None]:
+    """`--init_from` and its fingerprint. A run that has its own weights can do without it."""
+    if not name:
+        return None, None
+    try:
+        model = read_model(name)
+    except InputError:
+        if recorded:
+            return None, recorded
+        raise
+    return model, model.fingerprint()
+
+
+def regressor(config: ConfigDict, given: Model | None, saved: Mapping[str, Any]) -> str:
+    """The config's; but `fast` goes on with a `light` model, which is its earlier network."""
+    begun_with = given.module.regressor_name if given else saved["model"]["regressor"]
+    return (
+        "light"
+        if (begun_with, config.model.regressor) == ("light", "pyramid")
+        else config.model.regressor
+    )
+
+
+def shipped_model(config: ConfigDict) -> Model | None:
+    """The one that this config starts from, if any."""
+    name = SHIPPED_WITH.get(config.model.regressor)
+    return read_model(name) if name and config.model.pretrained else None
+
+
+def first_weights(config: ConfigDict, module: Lstn, initial: Model | None) -> Variables:
+    if initial and initial.module.regressor_name != module.regressor_name:
+        raise InputError(
+            f"--init_from is a {initial.module.regressor_name} model, and this run trains "
+            f"{module.regressor_name}. Choose a preset with the same regressor."
+        )
+    if initial and initial.module.grid_hw == module.grid_hw:
+        return initial.variables
+    variables = jax.device_get(initial_variables(module, config.seed))
+    own = variables["params"]
+    if initial:
+        return {**initial.variables, "params": {**initial.variables["params"], "lst": own["lst"]}}
+    if module.regressor_name == "dinov2":  # It never trains, so it is of no use unless pretrained.
+        own["regressor"]["encoder"] = DINOV2.parameters()
+    elif config.model.pretrained and module.regressor_name in VGG_LAYERS:
+        imagenet = VGG16.parameters()
+        own["regressor"]["trunk"] = {layer: imagenet[layer] for layer in own["regressor"]["trunk"]}
+    return variables
+
+
+def better_of(
+    initial: Model, trained: Model, clips: Sequence[Clip]
+) -> tuple[Model, dict[str, Any]]:
+    """One of them, and the comparison on these held-out frames.
+
+    Over a few frames, misses and false people can cancel in a total by luck. So training loses
+    only if it finds people no better region by region either.
+    """
+    comparison: dict[str, Any] = {}
+    for name, model in {"before": initial, "after": trained}.items():
+        scored = evaluate(model, clips)
+        comparison[name] = {**scored.scores(), "by_region": float(scored.game[:, -1].mean())}
+    before, after = comparison["before"], comparison["after"]
+    worse = after["mae"] > before["mae"] and after["by_region"] >= before["by_region"]
+    comparison["kept"] = "before" if worse else "after"
+    return dataclasses.replace(initial, roi=trained.roi) if worse else trained, comparison
