@@ -91,8 +91,8 @@ def write_inputs(n):
 
     start = datetime(2027, 1, 1, tzinfo=UTC)
     rows = [
-        f"cam,{minute},{60 * minute},{(start + timedelta(minutes=minute)).isoformat()},ok,{minute % 50}\n"
-        for minute in range(3 * 24 * 60 * n)
+        f"cam,{m},{60 * m},{(start + timedelta(minutes=m)).isoformat()},ok,{m % 50}\n"
+        for m in range(3 * 24 * 60 * n)
     ]
     Path(f"{n}.csv").write_text("source,frame,time_s,timestamp,status,count\n" + "".join(rows))
 

@@ -1,6 +1,6 @@
 """Error against the labels that a user gives, with Mall or UCSD standing in for their camera.
 
-python -m benchmarks.own_camera --config=configs/mall.py --data=DIR --out=FOLDER --points 20 50 --adapt
+python -m benchmarks.own_camera --config=configs/mall.py --data=DIR --out=FOLDER --adapt
 
 The training frames become a video, and a random draw of their labels a CSV. The ordinary commands
 fit a model, which is then scored on the test split. With --skip_test, the video ends at 60% of the
@@ -28,7 +28,7 @@ def write_video(clips, path):
         for clip in clips:
             for pixels in clip.frames.read(list(clip.heads_xy)):
                 if not stream.codec_context.is_open:
-                    stream.height, stream.width = pixels.shape[:2]
+                    stream.codec_context.height, stream.codec_context.width = pixels.shape[:2]
                 container.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
         container.mux(stream.encode())
 
@@ -76,7 +76,7 @@ def main():
             seconds = time.perf_counter() - start
             scores = evaluate(read_model(run), scored).scores()
             result.write_text(json.dumps({**scores, "seconds": seconds}))
-        row = "MAE {mae:.2f}, RMSE {rmse:.2f}, bias {bias:+.2f} on {frames}; fitted in {seconds:.0f} s"
+        row = "MAE {mae:.2f}, RMSE {rmse:.2f}, bias {bias:+.2f} on {frames}; fit in {seconds:.0f}s"
         print(f"{name}:", row.format(**json.loads(result.read_text())), flush=True)
 
     if args.adapt:

@@ -22,8 +22,12 @@ from lstn_jax import runtime
 from lstn_jax.parallel import usable_cores
 
 FRAME_HW, VIDEO_FRAMES = (480, 640), 3000
-REGRESSORS = {"fast": "pyramid", "paper": "vgg16"}
-TRAINING = {"fast": (8, 256), "paper": (5, 256)}  # The batch, and the side of a crop.
+REGRESSORS = {"fast": "pyramid", "accurate": "resnet18", "paper": "vgg16"}
+TRAINING = {
+    "fast": (8, 256),
+    "accurate": (8, 256),
+    "paper": (5, 256),
+}  # The batch, and the side of a crop.
 
 
 def alone(function, *args):

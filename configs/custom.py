@@ -10,8 +10,10 @@ from lstn_jax.presets import make_config
 
 def get_config(preset: str = "fast") -> ConfigDict:
     options = {"person_class": "", "boxes": "auto", "unmarked_is_empty": False, "labels": ""}
-    config = make_config(preset, name="custom", options=options)
-    config.keep_better = True
-    if preset == "fast":
+    if preset == "fast":  # The data decides its working size.
+        config = make_config(preset, name="custom", options=options)
         config.stage1.steps_per_frame = 6
+    else:
+        config = make_config(preset, name="custom", working_hw=(480, 640), options=options)
+    config.keep_better = True
     return config

@@ -36,13 +36,6 @@ def _recipe(
     return {**recipe, **changes}
 
 
-def _tuning(schedules: dict[str, Any]) -> dict[str, Any]:
-    """Of the shipped `fast`, whose batch statistics are settled."""
-    recipe = _recipe("pyramid", 8, 1e-3, 256, schedules=schedules)
-    recipe["stage1"]["frozen_norm_share"] = 1.0
-    return recipe
-
-
 def _baseline(
     regressor: str, batch_size: int, rate: float, crop_px: int, steps: int
 ) -> dict[str, Any]:
@@ -72,8 +65,8 @@ PRESETS: dict[str, dict[str, Any]] = {
             },
         },
     },
-    "fast": _tuning(_schedules((20_000, 500), (2_000, 40))),
-    "accurate": _tuning(_schedules((40_000, 500), (4_500, 20))),
+    "fast": _recipe("pyramid", 8, 1e-3, 256, schedules=_schedules((20_000, 500), (2_000, 40))),
+    "accurate": _recipe("resnet18", 8, 3e-3, 224, schedules=_schedules((20_000, 500), (2_500, 40))),
     "large": _recipe(
         "dinov2",
         16,
@@ -86,24 +79,16 @@ PRESETS: dict[str, dict[str, Any]] = {
     "convlstm": _baseline("convlstm", 1, 1e-3, 48, steps=800),
     "biconvlstm": _baseline("biconvlstm", 1, 1e-3, 48, steps=400),
 }
-
-# Of a dataset's working size. A ConvLSTM takes 9 MFLOP a pixel.
-SCALES = {"accurate": 1.5, "convlstm": 0.27, "biconvlstm": 0.27}
-
-
-def _scaled(size_hw: tuple[int, int], preset: str) -> tuple[int, int]:
-    if preset not in SCALES:
-        return size_hw
-    height, width = (max(1, int(side * SCALES[preset] / 16)) * 16 for side in size_hw)
-    return height, width
+PRESETS["fast"]["stage1"]["frozen_norm_share"] = None  # `resolve` decides.
+CONVLSTM_HW = (128, 160)  # It takes 9 MFLOP a pixel.
 
 
 def make_config(preset: str, **dataset: Any) -> ConfigDict:
     """A preset, with these settings under `dataset`; with no `working_hw`, the data decides it."""
     if preset not in PRESETS:
         raise InputError(f"There is no preset {preset!r}. Choose from: {', '.join(PRESETS)}.")
-    if size_hw := dataset.get("working_hw"):
-        dataset["working_hw"] = _scaled(size_hw, preset)
+    if preset.endswith("convlstm"):
+        dataset["working_hw"] = CONVLSTM_HW
     config = ConfigDict(
         {
             "preset": preset,

@@ -72,6 +72,16 @@ def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
     return flat
 
 
+def adopt(config: ConfigDict, saved: Mapping[str, Any], prefixes: tuple[str, ...]) -> None:
+    """Takes over a run's settings whose names start so."""
+    known = flatten(config.to_dict())
+    for name, value in flatten(saved).items():
+        if name.startswith(prefixes) and name in known:
+            config.update_from_flattened_dict(
+                {name: tuple(value) if isinstance(value, list) else value}
+            )
+
+
 def resolve(config: ConfigDict, *, accelerated: bool, saved: Mapping[str, Any]) -> ConfigDict:
     """Decides what was left to the hardware, unless `saved`, from the run so far, has."""
     config = config.copy_and_resolve_references()
@@ -87,6 +97,9 @@ def resolve(config: ConfigDict, *, accelerated: bool, saved: Mapping[str, Any]) 
         if config[name] is None:
             config.update_from_flattened_dict({name: value})
     del config["schedules"]
+    if config.stage1.frozen_norm_share is None:  # The shipped model's statistics are settled.
+        from_shipped = config.model.pretrained and config.model.regressor == "pyramid"
+        config.stage1.frozen_norm_share = 1.0 if from_shipped else 0.25
     check(config)
     return config
 

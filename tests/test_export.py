@@ -52,6 +52,7 @@ def random_model(regressor):
         ("light", "onnx", (25, 40)),
         ("light", "stablehlo", (80, 128)),
         ("vgg16", "onnx", WORKING_HW),
+        ("resnet18", "onnx", WORKING_HW),
         ("mcnn", "onnx", WORKING_HW),
         ("dinov2", "onnx", WORKING_HW),
     ],

@@ -10,7 +10,7 @@ from lstn_jax.cli.dataset_flags import user_path
 from lstn_jax.errors import InputError
 from lstn_jax.files import bundled_folder
 
-EXAMPLE = "lstn adapt lobby.mp4 --workdir=runs/lobby --totals=runs/lobby/to_count/totals.csv"
+EXAMPLE = "lstn adapt lobby.mp4 --workdir=runs/lobby"
 MOST_FRAMES = 5000
 
 

@@ -101,7 +101,7 @@ def make_example(
     down, across = empty or _draw_window(pair, rng, augmentation)
     frame = _cut(pair.frame, down, across)
     if empty and pair.roi is None and down.crop == across.crop:
-        frame = np.ascontiguousarray(np.rot90(frame, rng.integers(4)))
+        frame = np.ascontiguousarray(np.rot90(frame, int(rng.integers(4))))
     frame, covered = _restyle(frame, rng, augmentation)
 
     # Drawn over the whole frame and then cut, so that a head on the crop's edge counts in part.

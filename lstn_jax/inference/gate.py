@@ -7,7 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from lstn_jax.inference.status import FROZEN_AFTER_S, Status, StatusWatch
-from lstn_jax.ops.detail import finer_size
+from lstn_jax.ops.detail import at_most_full_hd
 from lstn_jax.ops.preprocessing import Size, resize, to_working
 from lstn_jax.ops.similarity import block_similarity
 from lstn_jax.video.frame import Frame, Picture, elapsed_s
@@ -23,7 +23,6 @@ CUT_GRID_HW, CUT_BELOW = (3, 4), 0.8  # Pixels differ by 20 grey levels, root me
 CUT_JUMP = 3  # Times the last frame's squared difference.
 BLOCK_PX, UNCHANGED_FROM = 32, 0.995  # Pixels differ by at most 3 grey levels.
 SHRINK = 4  # Averages a sensor's noise away.
-FULL_HD = 1920 * 1080 * 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,9 +70,7 @@ class Gate:
             rgb = frame.picture.rgb()
             pixels, carry = self._look(to_working(rgb, self._working_hw), now_s, afresh)
             if pixels is not None and self._wants_detail:
-                detail = (
-                    rgb if rgb.size <= FULL_HD else to_working(rgb, finer_size(self._working_hw))
-                )
+                detail = at_most_full_hd(rgb, self._working_hw)
         size_hw = frame.picture.size_hw
         return Step(
             frame.index, frame.time_s, frame.arrival, size_hw, self._status, pixels, detail, carry

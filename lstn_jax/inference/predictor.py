@@ -7,6 +7,7 @@ from typing import Protocol, TypeVar
 import jax
 import numpy as np
 
+from lstn_jax.errors import InputError
 from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.models.saved import Model
 from lstn_jax.ops.density import rebin
@@ -73,14 +74,19 @@ def windows(
     `place` gives a frame's index, and what all frames of a run must have in common.
     """
     run: list[Item] = []
-    for item in items:
-        index, kind = place(item)
-        if run and place(run[-1]) != (index - 1, kind):
+    try:
+        for item in items:
+            index, kind = place(item)
+            if run and place(run[-1]) != (index - 1, kind):
+                yield run
+                run = []
+            run.append(item)
+            if (index + 1) % window == 0:
+                yield run
+                run = []
+    except InputError:  # The frames before the damage still count.
+        if run:
             yield run
-            run = []
-        run.append(item)
-        if (index + 1) % window == 0:
-            yield run
-            run = []
+        raise
     if run:
         yield run

@@ -9,7 +9,7 @@ from tqdm import tqdm
 
 from lstn_jax.annotations.clip import Frames
 from lstn_jax.errors import InputError
-from lstn_jax.files import written_whole
+from lstn_jax.files import remove_drafts, written_whole
 from lstn_jax.inference.counter import CrowdCounter
 from lstn_jax.inference.heads import head_positions
 from lstn_jax.inference.predictor import CALLS_AT_ONCE
@@ -25,6 +25,7 @@ def write_labels(
     teacher: CrowdCounter, frames: Frames, indices: list[int], folder: Path, name: str
 ) -> None:
     """Makes a folder that `configs/custom.py` reads. Each image is named for its frame."""
+    remove_drafts(folder)
     with written_whole(folder) as draft:
         draft.mkdir()
 
@@ -36,19 +37,19 @@ def write_labels(
             image = f"{index:06}.jpg"
             (draft / image).write_bytes(to_jpeg(pixels, quality=JPEG_QUALITY))
             heads_xy = head_positions(result.density, result.frame_hw).round(1).tolist()
-            return [(image, x, y) for x, y in heads_xy or [("", "")]]
+            return [(image, x, y, *pixels.shape[1::-1]) for x, y in heads_xy or [("", "")]]
 
         numbered = zip(indices, frames.read(indices), strict=True)
         labelled = map_ahead(label, numbered, most_threads=CALLS_AT_ONCE)
         progress = tqdm(labelled, "Labelling", len(indices), unit="frame", mininterval=1)
         rows = [row for some in progress for row in some]
-        if len({image for image, x, _ in rows if x != ""}) < 2:
+        if len({image for image, x, *_ in rows if x != ""}) < 2:
             raise InputError(
                 f"{name}: the teacher finds people in fewer than two of its frames. "
                 "Give a longer recording, with people in it."
             )
         with (draft / POINTS).open("w", newline="") as file:
-            csv.writer(file).writerows([("image", "x", "y"), *rows])
+            csv.writer(file).writerows([("image", "x", "y", "width", "height"), *rows])
 
 
 def ask_for_totals(counts: Mapping[int, int], frames: Frames, folder: Path) -> None:

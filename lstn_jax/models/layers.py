@@ -47,6 +47,12 @@ def space_to_depth(x: Array, size: int) -> Array:
     return patches.swapaxes(2, 3).reshape(batch, height // size, width // size, -1)
 
 
+def add_coarse(fine: Array, coarse: Array) -> Array:
+    """The sum of features at one stride and at twice it."""
+    doubled = jnp.repeat(jnp.repeat(coarse, 2, axis=1), 2, axis=2)
+    return fine + lax.slice(doubled, (0, 0, 0, 0), fine.shape)
+
+
 class Conv(nn.Module):
     """A 1x1 or 3x3 convolution of stride 1, with the weights of `nn.Conv`."""
 

@@ -1,10 +1,17 @@
 """A regressor with a hundredth of VGG-16's arithmetic, trained from scratch."""
 
-import jax.numpy as jnp
 from flax import linen as nn
-from jax import Array, lax
+from jax import Array
 
-from lstn_jax.models.layers import INFERENCE, ConvNorm, Density, Mode, space_to_depth, standardise
+from lstn_jax.models.layers import (
+    INFERENCE,
+    ConvNorm,
+    Density,
+    Mode,
+    add_coarse,
+    space_to_depth,
+    standardise,
+)
 
 
 class Residual(nn.Module):
@@ -36,9 +43,7 @@ class Light(nn.Module):
             return Residual(name=name)(x, mode)
 
         def up(x: Array, finer: Array, name: str) -> Array:
-            x = ConvNorm(finer.shape[-1], size=1, name=name)(x, mode)
-            x = jnp.repeat(jnp.repeat(x, 2, axis=1), 2, axis=2)
-            return nn.relu(finer + lax.slice(x, (0, 0, 0, 0), finer.shape))
+            return nn.relu(add_coarse(finer, ConvNorm(finer.shape[-1], size=1, name=name)(x, mode)))
 
         x = layer(space_to_depth(standardise(frames, mode.dtype), 4), 32, 1, "down4")
         fine = down(layer(x, 32, 3, "stem"), 64, 8, "fine")

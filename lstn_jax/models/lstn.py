@@ -16,6 +16,7 @@ from lstn_jax.models.layers import INFERENCE, Mode
 from lstn_jax.models.light import Light
 from lstn_jax.models.lst import Lst
 from lstn_jax.models.mcnn import Mcnn
+from lstn_jax.models.resnet18 import Resnet18
 from lstn_jax.models.vgg16 import Vgg16
 from lstn_jax.ops.preprocessing import STRIDE, Size
 
@@ -25,6 +26,7 @@ REGRESSORS: dict[str, Callable[..., nn.Module]] = {
     "vgg16": Vgg16,
     "light": Light,
     "pyramid": functools.partial(Light, wide_view=True),
+    "resnet18": Resnet18,
     "dinov2": Dinov2,
     "mcnn": Mcnn,
     "csrnet": Csrnet,

@@ -86,6 +86,28 @@ def _vgg16(tensors: Tensors) -> dict[str, Any]:
     }
 
 
+def _resnet18(tensors: Tensors) -> dict[str, Any]:
+    def folded(conv: str, norm: str) -> dict[str, np.ndarray]:
+        gain = tensors[f"{norm}.weight"] / np.sqrt(tensors[f"{norm}.running_var"] + 1e-5)
+        return {
+            "kernel": np.ascontiguousarray(tensors[f"{conv}.weight"].transpose(2, 3, 1, 0) * gain),
+            "bias": tensors[f"{norm}.bias"] - gain * tensors[f"{norm}.running_mean"],
+        }
+
+    def block(at: str) -> dict[str, Any]:
+        layers = {f"conv{n}": folded(f"{at}.conv{n}", f"{at}.bn{n}") for n in (1, 2)}
+        if f"{at}.downsample.0.weight" in tensors:
+            layers["shortcut"] = folded(f"{at}.downsample.0", f"{at}.downsample.1")
+            strided = layers["conv1"]["kernel"]
+            layers["conv1"]["kernel"] = strided.reshape(1, 1, -1, strided.shape[-1])
+        return layers
+
+    def stages(*numbers: int) -> dict[str, Any]:
+        return {f"layer{n}.{m}": block(f"layer{n}.{m}") for n in numbers for m in (0, 1)}
+
+    return {"encoder": {"stem": folded("conv1", "bn1"), **stages(1)}, "trunk": stages(2, 3)}
+
+
 def _dinov2(tensors: Tensors) -> dict[str, Any]:
     def dense(*names: str, scale: Any = 1) -> dict[str, np.ndarray]:
         return {
@@ -127,6 +149,9 @@ def _dinov2(tensors: Tensors) -> dict[str, Any]:
 
 
 VGG16 = Publication("vgg16", "VGG-16", "timm/vgg16.tv_in1k", 553, ("features.",), _vgg16)
+RESNET18 = Publication(
+    "resnet18", "ResNet-18", "timm/resnet18.a1_in1k", 47, ("conv1.", "bn1.", "layer"), _resnet18
+)
 DINOV2 = Publication(
     "dinov2", "DINOv2-small", "facebook/dinov2-small", 88, ("embeddings.", "encoder."), _dinov2
 )

@@ -6,10 +6,11 @@ gradual, so the count does not jump as a crowd thickens.
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from lstn_jax.ops.losses import pool
-from lstn_jax.ops.preprocessing import STRIDE, Size
+from lstn_jax.ops.preprocessing import STRIDE, Size, to_working
 
 ENLARGEMENT = 1.6
 SQUARE = 4  # Cells.
@@ -21,6 +22,11 @@ BARS = (0.3, 0.5)  # Their share of the frame.
 def finer_size(nominal_hw: Size) -> Size:
     height, width = (round(side * ENLARGEMENT / STRIDE) * STRIDE for side in nominal_hw)
     return height, width
+
+
+def at_most_full_hd(frame: np.ndarray, nominal_hw: Size) -> np.ndarray:
+    """Enough for a finer look, and small enough to keep. Few frames pay for resizing."""
+    return frame if frame.size <= 1920 * 1080 * 3 else to_working(frame, finer_size(nominal_hw))
 
 
 @jax.jit

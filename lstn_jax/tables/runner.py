@@ -13,7 +13,7 @@ from ml_collections import ConfigDict
 from lstn_jax.errors import InputError
 from lstn_jax.files import write_json
 from lstn_jax.parallel import usable_cores
-from lstn_jax.settings import flatten, resolve
+from lstn_jax.settings import adopt, resolve
 from lstn_jax.tables.grid import Run
 from lstn_jax.tables.results import ORIGIN, STAGE2_ONLY
 from lstn_jax.training.experiment import run_experiment
@@ -24,7 +24,10 @@ def unfinished(runs: Sequence[Run]) -> list[Run]:
     """Refuses a folder with other settings now, and not hours into the grid. Reads no data."""
     for run in (part for whole in runs for part in (whole.stage1, whole) if part):
         folder = RunFolder(run.folder)
-        config = resolve(_config(run), accelerated=False, saved=folder.read("config.json"))
+        saved = folder.read("config.json")
+        config = resolve(_config(run), accelerated=False, saved=saved)
+        if config.dataset.working_hw is None:  # The data decides these; the run itself checks them.
+            adopt(config, saved, ("dataset.working_hw", "stage1.steps", "stage2.steps"))
         folder.require_same(config.to_dict())
     return [run for run in runs if not _is_finished(run)]
 
@@ -73,11 +76,8 @@ def _config(run: Run) -> ConfigDict:
             first = RunFolder(run.stage1.folder).read("config.json")
             config.schedule = first.get("schedule", "auto")
     elif config.stage2.steps == 0:  # What a stage 1 never reads is no reason to refuse it.
-        known = flatten(config.to_dict())
-        for name, value in flatten(RunFolder(run.folder).read("config.json")).items():
-            if name.startswith(STAGE2_ONLY) and name in known and name != "stage2.steps":
-                typed = tuple(value) if isinstance(value, list) else value
-                config.update_from_flattened_dict({name: typed})
+        adopt(config, RunFolder(run.folder).read("config.json"), STAGE2_ONLY)
+        config.stage2.steps = 0
     return config
 
 

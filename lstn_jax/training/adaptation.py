@@ -18,6 +18,7 @@ from lstn_jax.inference.predictor import Predictor
 from lstn_jax.labelling.recordings import numbered_frames
 from lstn_jax.labelling.teacher import ask_for_totals, write_labels
 from lstn_jax.models.saved import Model, read_model, save_model
+from lstn_jax.ops.detail import at_most_full_hd
 from lstn_jax.ops.preprocessing import to_working
 from lstn_jax.training.calibration import MOST_GAIN, calibrate
 from lstn_jax.training.experiment import run_experiment
@@ -44,8 +45,12 @@ class Adaptation:
             "teacher": self.teacher,
             "frames": self.frames_to_label,
         }
-        self.run.require_same(settings)
         labels, student = self.run.path / "model_labelled", self.run.path / "training"
+        if self.run.read("config.json").get("preset") == "adapt" and not labels.exists():
+            # Nothing came of that source, so it does not bind the folder.
+            with self.run.claim({}):
+                (self.run.path / "config.json").unlink()
+        self.run.require_same(settings)
         teacher = None if labels.exists() else CrowdCounter.load(self.teacher)
         with self.run.claim(settings):
             if teacher:
@@ -73,7 +78,12 @@ class Adaptation:
 def _correct(
     model: Model, frames: Frames, totals: dict[int, int], path: Path
 ) -> tuple[Model, list[dict[str, float]]]:
-    pictures = [to_working(pixels, model.working_hw) for pixels in frames.read(list(totals))]
+    pictures = [
+        at_most_full_hd(pixels, model.working_hw)
+        if model.finer_for_crowds
+        else to_working(pixels, model.working_hw)
+        for pixels in frames.read(list(totals))
+    ]
 
     def counts(model: Model) -> list[float]:
         counter = CrowdCounter(Predictor(model))

@@ -50,13 +50,14 @@ def run_experiment(
     saved = cluster.on_leader(lambda: run.read("config.json"))
     config = run.continued(config, saved)
     begun = (workdir / "model").exists() or has_checkpoint(workdir / "checkpoints")
-    source = init_from if cluster.is_leader() else None
-    given, fingerprint = starting.given_model(source, saved.get("init_from") if begun else None)
-    fingerprint = cluster.on_leader(lambda: fingerprint)
+    recorded = saved.get("init_from") if begun else None
+    load_given = functools.cache(lambda: starting.given_model(init_from, recorded))
+    fingerprint = cluster.on_leader(lambda: load_given()[1])
+    given = load_given()[0] if cluster.is_leader() else None
     if init_from:
         config.model.regressor = cluster.on_leader(lambda: starting.regressor(config, given, saved))
     clips = clips_for(config.dataset, data)
-    config = fit_to_data(config, clips["train"], saved)
+    config = fit_to_data(config, clips["train"], saved, given)
     config = resolve(config, accelerated=jax.default_backend() != "cpu", saved=saved)
     _check_model(config)
     builder = builder_for(config.dataset, data, clips=clips)
@@ -78,8 +79,7 @@ def run_experiment(
 
     # Whatever can fail for want of data or weights does so before the folder is made.
     if not finished():
-        if cluster.is_leader() and not begun:
-            first_weights()
+        cluster.on_leader(lambda: begun or bool(first_weights()))
         cluster.on_leader(builder.download_and_prepare)
         if not cluster.is_leader():  # With a shared cache, it finds the leader's records.
             builder.download_and_prepare()

@@ -21,12 +21,16 @@ FRAMES_TRIED = 8
 LEAST_STEPS = 400
 
 
-def fit_to_data(config: ConfigDict, clips: Sequence[Clip], saved: Mapping[str, Any]) -> ConfigDict:
+def fit_to_data(
+    config: ConfigDict, clips: Sequence[Clip], saved: Mapping[str, Any], given: Model | None = None
+) -> ConfigDict:
     """A copy, with what was left open decided, unless `saved`, from the run so far, has."""
     config, earlier = config.copy_and_resolve_references(), flatten(saved)
     if config.dataset.working_hw is None:
         height, width = earlier.get("dataset.working_hw") or cluster.on_leader(
-            lambda: _best_size(_training(config, clips), config.dataset.grid_hw)
+            lambda: _best_size(
+                _training(config, clips), config.dataset.grid_hw, given or read_model("fast")
+            )
         )
         config.dataset.working_hw = height, width
     if per_frame := config.stage1.steps_per_frame:
@@ -43,13 +47,12 @@ def _training(config: ConfigDict, clips: Sequence[Clip]) -> list[Clip]:
     return hold_out(clips, config.dataset.validation_share)[0]
 
 
-def _best_size(clips: Sequence[Clip], grid_hw: Size) -> list[int]:
-    """The one at which the shipped model best finds the labelled people, region by region."""
+def _best_size(clips: Sequence[Clip], grid_hw: Size, start: Model) -> list[int]:
+    """The one at which the starting model best finds the labelled people, region by region."""
     clips = thin_out(clips, FRAMES_TRIED)
     source_hw = next(clips[0].frames.read(list(clips[0].heads_xy)[:1])).shape[:2]
     usual_hw = working_size(source_hw, USUAL_HW)
     most = MOST_ENLARGEMENT * source_hw[0] / usual_hw[0]
-    shipped = read_model("fast")
 
     def size_at(scale: float) -> Size:
         height, width = (
@@ -59,7 +62,7 @@ def _best_size(clips: Sequence[Clip], grid_hw: Size) -> list[int]:
         return height, width
 
     def error_at(size_hw: Size) -> float:
-        model = Model(shipped.module, shipped.variables, size_hw)
+        model = Model(start.module, start.variables, size_hw)
         return float(evaluate(model, clips).game[:, -1].mean())
 
     best, *others = [size_at(scale) for scale in SCALES if scale <= most] or [size_at(most)]

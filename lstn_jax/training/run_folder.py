@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 import filelock
+from absl import logging
 from ml_collections import ConfigDict
 
 from lstn_jax.errors import InputError
 from lstn_jax.files import remove_drafts, write_json
-from lstn_jax.settings import flatten
+from lstn_jax.settings import adopt, flatten
 
 FORMAT_VERSION = 2
 # The defaults of `fast` that changed with version 2.
@@ -50,10 +51,8 @@ class RunFolder:
             )
         if version == 1 and saved.get("preset") == config.preset == "fast":
             config.keep_better = False
-            for name, value in flatten(saved).items():
-                if name.startswith(CHANGED):
-                    value = tuple(value) if isinstance(value, list) else value
-                    config.update_from_flattened_dict({name: value})
+            adopt(config, saved, CHANGED)
+            logging.info("This run keeps the network and the recipe of the release that began it.")
         return config
 
     def require_same(self, settings: dict[str, Any]) -> None:

@@ -20,7 +20,9 @@ def score(
     """The whole evaluation on the leader, with samples from its own share; None on the others."""
     if jax.process_count() == 1:
         return evaluation.evaluate(model, clips, description)
-    share = share_of(clips, jax.process_index(), jax.process_count())
+    # Sharing would cut a temporal model's windows, so the leader scores it alone.
+    hosts = jax.process_count() if model.module.window == 1 else 1
+    share = share_of(clips, jax.process_index(), hosts)
     own = evaluation.evaluate(model, share, description) if share else None
     fields = vars(own) if own else {}
     arrays = {name: a.tolist() for name, a in fields.items() if isinstance(a, np.ndarray)}

@@ -11,7 +11,7 @@ from lstn_jax.annotations.clip import Clip
 from lstn_jax.errors import InputError
 from lstn_jax.evaluation import evaluate
 from lstn_jax.models.lstn import Lstn, Variables, initial_variables
-from lstn_jax.models.pretrained import DINOV2, VGG16
+from lstn_jax.models.pretrained import DINOV2, RESNET18, VGG16
 from lstn_jax.models.saved import Model, read_model
 
 SHIPPED_WITH = {"pyramid": "fast", "dinov2": "large"}  # By regressor.
@@ -61,6 +61,8 @@ def first_weights(config: ConfigDict, module: Lstn, initial: Model | None) -> Va
         return {**initial.variables, "params": {**initial.variables["params"], "lst": own["lst"]}}
     if module.regressor_name == "dinov2":  # It never trains, so it is of no use unless pretrained.
         own["regressor"]["encoder"] = DINOV2.parameters()
+    elif config.model.pretrained and module.regressor_name == "resnet18":
+        own["regressor"].update(RESNET18.parameters())
     elif config.model.pretrained and module.regressor_name in VGG_LAYERS:
         imagenet = VGG16.parameters()
         own["regressor"]["trunk"] = {layer: imagenet[layer] for layer in own["regressor"]["trunk"]}

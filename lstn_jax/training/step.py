@@ -51,7 +51,7 @@ class Objective:
 
     def trainable(self, variables: Variables) -> Parameters:
         fixed = [f"regressor/trunk/conv{layer + 1}/" for layer in range(self.fixed_layers)]
-        fixed += ["regressor/encoder/"]  # Its output is computed once and kept.
+        fixed += ["regressor/encoder/"]  # It never trains.
         fixed += ["lst/"] if self.lst_weight is None else []
         parameters = flatten_dict(variables["params"], sep="/")
         return {path: p for path, p in parameters.items() if not path.startswith(tuple(fixed))}

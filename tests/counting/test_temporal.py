@@ -2,7 +2,7 @@ import jax
 import numpy as np
 import pytest
 
-from lstn_jax import CrowdCounter
+from lstn_jax import CrowdCounter, InputError
 from lstn_jax.annotations.clip import Clip, ImageFiles
 from lstn_jax.evaluation import evaluate
 from lstn_jax.inference.predictor import Predictor
@@ -54,3 +54,12 @@ def test_state_stays_in_its_window_and_its_video(monkeypatch, files, bidirection
     camera = counter.session()
     pushed = [camera.count(read_image(file)).count for file in files]
     assert np.allclose(pushed, plain, 1e-6) != bidirectional  # It has no later frames.
+
+
+def test_frames_before_damage_are_counted_though_their_window_is_not_full(monkeypatch, files):
+    files[6].write_bytes(b"cut off")
+    files[5].write_bytes(b"cut off")
+    counter, frames = CrowdCounter(Predictor(small_model(monkeypatch, False))), []
+    with pytest.raises(InputError, match=r"5\.jpg"):
+        frames.extend(result.frame for result in counter.stream(files[0].parent))
+    assert frames == [0, 1, 2, 3, 4]

@@ -14,8 +14,8 @@ import pytest
 
 from lstn_jax import CrowdCounter
 from lstn_jax.data.generated.fdst_layout import write_fdst
-from lstn_jax.main import main
 from lstn_jax.inference.predictor import Predictor
+from lstn_jax.main import main
 from lstn_jax.models.saved import read_model
 from lstn_jax.training.checkpoints import Checkpoints
 from lstn_jax.training.optimizer import make_optimizer

@@ -1,5 +1,6 @@
 """`adapt`, and what `configs/custom.py` decides by itself."""
 
+import functools
 import json
 
 import jax
@@ -7,9 +8,14 @@ import numpy as np
 import pytest
 
 from lstn_jax import CrowdCounter, InputError
+from lstn_jax.annotations.own.folder import read_own
 from lstn_jax.annotations.own.totals import read_totals
 from lstn_jax.data.generated import generate_clip
+from lstn_jax.files import cache_folder
 from lstn_jax.main import main
+from lstn_jax.models import dinov2
+from lstn_jax.models.convlstm import ConvLstm
+from lstn_jax.models.lstn import REGRESSORS
 from lstn_jax.models.saved import read_model
 from lstn_jax.settings import load_config, resolve
 from lstn_jax.training import starting
@@ -41,7 +47,11 @@ def test_adapt_asks_for_totals_and_meets_them_without_training_again(
 ):
     run = tmp_path / "run"
     command = ["adapt", str(camera), f"--workdir={run}", "--teacher=fast", TINY, *BRIEF]
+    assert main(["adapt", str(camera / "0.jpg"), *command[2:]]) == 2
+    assert "fewer than two of its frames" in capsys.readouterr().err
     assert main(command) == 0
+    with pytest.raises(InputError):  # The teacher's labels are never taken for the user's own.
+        read_own(tmp_path)
     table = run / "to_count" / "totals.csv"
     frames = [int(line[:-1]) for line in table.read_text().split()[1:]]
     assert len(frames) == 5 and all((table.parent / f"frame_{n}.jpg").exists() for n in frames)
@@ -143,3 +153,37 @@ def test_a_run_that_spoils_the_shipped_model_says_so_and_keeps_it(
     assert read_model(tmp_path / "run").fingerprint() == read_model("fast").fingerprint()
     metrics = json.loads((tmp_path / "run/metrics.json").read_text())
     assert metrics["validation"]["mae"] == pytest.approx(metrics["comparison"]["before"]["mae"])
+
+
+@pytest.mark.parametrize("preset", ["large", "convlstm"])
+def test_other_kinds_of_model_train_and_count(camera, tmp_path, monkeypatch, preset):
+    shapes = jax.eval_shape(dinov2.Encoder().init, jax.random.key(0), np.zeros((1, 256, 256, 3)))
+    rng = np.random.default_rng(0)
+    encoder = jax.tree.map(lambda x: rng.normal(0, 0.02, x.shape).astype("f"), shapes["params"])
+    encoder = {name: part for name, part in encoder.items() if not name.startswith("block")} | {
+        "block1": encoder["block1"]
+    }
+    monkeypatch.setattr(dinov2, "READ_LAYERS", (1,))
+    monkeypatch.setattr("lstn_jax.models.pretrained.Publication.parameters", lambda _: encoder)
+    monkeypatch.setitem(REGRESSORS, "convlstm", functools.partial(ConvLstm, False, (4,), 3))
+    settings = {
+        "model.pretrained": False,
+        "dataset.working_hw": (48, 64),
+        "dataset.options.train_clips": 2,
+        "dataset.options.test_clips": 1,
+        "dataset.options.frames": 4,
+        "stage1.steps": 2,
+        "stage1.batch_size": 2,
+        "stage1.frozen_norm_share": 0,
+        "stage2.steps": 0,
+        **({"stage1.encoded_crops": 3} if preset == "large" else {}),
+        "stage1.crop_hw": (256, 256) if preset == "large" else (16, 16),
+    }
+    flags = [f"--config.{name}={value}" for name, value in settings.items()]
+    assert main([f"--config=configs/synthetic.py:{preset}", f"--workdir={tmp_path}", *flags]) == 0
+    weights = read_model(tmp_path).variables["params"]["regressor"]
+    assert weights.get("head", weights)["density"]["bias"] != -5
+    if preset == "large":
+        jax.tree.map(np.testing.assert_array_equal, weights["encoder"], encoder)
+        assert not list(cache_folder().glob("encoded/*.npy"))
+    assert CrowdCounter.load(tmp_path).count(camera / "0.jpg").count > 0

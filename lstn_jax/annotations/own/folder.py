@@ -75,7 +75,8 @@ def _walk(folder: Path) -> Iterator[Path]:
     seen = set()
     for parent, folders, names in os.walk(folder, followlinks=True):
         real = os.path.realpath(parent)
-        if real in seen or ("config.json" in names and "checkpoints" in folders):
+        is_run = "config.json" in names and {"checkpoints", "model_labelled"} & set(folders)
+        if real in seen or is_run:
             folders.clear()
             continue
         seen.add(real)
