@@ -8,6 +8,8 @@ import pytest
 from lstn_jax import evaluation
 from lstn_jax.cli.scores import print_scores
 from lstn_jax.data.generated import generate_clip
+from lstn_jax.inference.predictor import Predictor
+from lstn_jax.models.lstn import Lstn
 from lstn_jax.models.saved import Model
 from lstn_jax.ops.metrics import errors_by_crowd_size, mean_interval, region_errors
 
@@ -73,13 +75,13 @@ def brightness(frames):
 
 
 def score(monkeypatch, *labelled):
-    monkeypatch.setattr(evaluation, "Predictor", lambda model: brightness)
+    monkeypatch.setattr(Predictor, "__call__", lambda _, frames: brightness(frames))
     clips = []
     for seed, indices in enumerate(labelled):
         clip = generate_clip(seed, frames=8, frame_hw=(40, 72))
         heads_xy = {index: clip.heads_xy[index][index % 3 :] for index in indices}
         clips.append(dataclasses.replace(clip, heads_xy=heads_xy))
-    return clips, evaluation.evaluate(Model(None, {}, (40, 72)), clips)
+    return clips, evaluation.evaluate(Model(Lstn("light", (1, 1)), {}, (40, 72)), clips)
 
 
 def test_details_agree_with_a_loop_over_the_frames(monkeypatch, capsys):

@@ -30,6 +30,7 @@ TINY = [
 def forget():
     """As in a new process."""
     REGRESSORS.pop("patches", None)
+    REGRESSORS.pop("changes", None)
     PRESETS.pop("patches", None)
 
 
@@ -65,6 +66,12 @@ def test_the_pages_regressor_trains_on_its_dataset_and_loads_only_once_registere
     forget()
     assert main([*tables, *TINY]) == 0
     assert f"| patches |  |  | {test['mae']:.2f} |" in capsys.readouterr().out
+
+
+def test_the_pages_temporal_module_trains(commands):
+    flags = ["--register=changes.py", "--config.model.regressor=changes"]
+    assert main([*commands[0], *flags, *TINY]) == 0
+    assert json.loads(Path("runs/mine/metrics.json").read_text())["test"]["frames"] == 3
 
 
 def test_a_missing_file_to_register_is_named(capsys):

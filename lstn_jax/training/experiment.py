@@ -56,10 +56,10 @@ def run_experiment(
     given = load_given()[0] if cluster.is_leader() else None
     if init_from:
         config.model.regressor = cluster.on_leader(lambda: starting.regressor(config, given, saved))
+    resolved = functools.partial(resolve, accelerated=jax.default_backend() != "cpu", saved=saved)
+    _check_model(resolved(config))  # Before the data, which takes a while.
     clips = clips_for(config.dataset, data)
-    config = fit_to_data(config, clips["train"], saved, given)
-    config = resolve(config, accelerated=jax.default_backend() != "cpu", saved=saved)
-    _check_model(config)
+    config = resolved(fit_to_data(config, clips["train"], saved, given))
     builder = builder_for(config.dataset, data, clips=clips)
     settings = {
         **config.to_dict(),

@@ -17,6 +17,7 @@ from lstn_jax.training import cluster
 SCALES = (1, 0.7, 1.4, 0.5, 2)  # Of the usual size.
 MOST_ENLARGEMENT = 3
 CLEARLY_BETTER = 0.9
+PRICE_OF_TIME = 0.25  # Four times as slow must be 1.4 times as good.
 FRAMES_TRIED = 8
 LEAST_STEPS = 400
 
@@ -52,7 +53,8 @@ def _best_size(clips: Sequence[Clip], grid_hw: Size, start: Model) -> list[int]:
     clips = thin_out(clips, FRAMES_TRIED)
     source_hw = next(clips[0].frames.read(list(clips[0].heads_xy)[:1])).shape[:2]
     usual_hw = working_size(source_hw, USUAL_HW)
-    most = MOST_ENLARGEMENT * source_hw[0] / usual_hw[0]
+    own_scale = source_hw[0] / usual_hw[0]
+    most = min(MOST_ENLARGEMENT * own_scale, max(1, own_scale))
 
     def size_at(scale: float) -> Size:
         height, width = (
@@ -63,7 +65,8 @@ def _best_size(clips: Sequence[Clip], grid_hw: Size, start: Model) -> list[int]:
 
     def error_at(size_hw: Size) -> float:
         model = Model(start.module, start.variables, size_hw)
-        return float(evaluate(model, clips).game[:, -1].mean())
+        slowdown = max(1, size_hw[0] / usual_hw[0]) ** 2
+        return float(evaluate(model, clips).game[:, -1].mean()) * slowdown**PRICE_OF_TIME
 
     best, *others = [size_at(scale) for scale in SCALES if scale <= most] or [size_at(most)]
     least = error_at(best) if others else 0

@@ -98,7 +98,7 @@ def test_photos_of_every_size_need_few_compilations():
 def test_a_stream_that_is_left_early_leaves_no_thread(counter, tmp_path):
     before = set(threading.enumerate())
     for _ in counter.stream(write_video(tmp_path / "v.mp4", crowd(60))):
-        assert set(threading.enumerate()) > before
+        assert set(threading.enumerate()) - before
         break
     assert set(threading.enumerate()) <= before
 

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lstn_jax import evaluation
-from lstn_jax.training import experiment, loop
+from lstn_jax.training import loop
 from lstn_jax.training.logs import Logs
 from tests.training.runs import (
     TINY,
@@ -138,7 +138,7 @@ def test_resuming_needs_neither_first_weights_nor_the_model_it_began_from(
     unbroken = contents(run / "model")
     shutil.rmtree(source)
     shutil.rmtree(run / "model")
-    monkeypatch.delattr(experiment, "initial_variables")
+    monkeypatch.delattr("lstn_jax.training.starting.first_weights")
     assert train(data, run, *flags) == 0
     assert contents(run / "model") == unbroken
 

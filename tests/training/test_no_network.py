@@ -51,9 +51,10 @@ def test_no_command_contacts_any_host(data, tmp_path):
     module = Lstn("light", (1, 2))
     save_model(Model(module, initial_variables(module, 0), (72, 128)), tmp_path / "light")
     dataset = ["--config=configs/fdst.py:fast", f"--data={data}"]
-    video, model = str(data / "test_data/4"), f"--model={tmp_path / 'run'}"
+    run = tmp_path / "grid/fdst/fast/seed0"
+    video, model = str(data / "test_data/4"), f"--model={run}"
     commands = [
-        command(data, tmp_path / "run", TINY, **{"stage2.steps": 0}),
+        command(data, run, TINY, **{"stage2.steps": 0}),
         ["generate", "crowd.mp4", "--frames=2", "--height=96"],
         ["prepare", *dataset],
         ["inspect", *dataset],
@@ -62,7 +63,7 @@ def test_no_command_contacts_any_host(data, tmp_path):
         ["count", video, model, "--overlay=overlay.mp4", "--plot=plot.png"],
         ["report", "counts.csv", "--out=report.html"],
         ["suggest", video, model, "--frames=1", "--out=suggested"],
-        ["adapt", "crowd.mp4", "--workdir=adapted", "--teacher=fast", TINY, *UNTRAINED],
+        ["adapt", "crowd.mp4", "--workdir=adapted", f"--teacher={run}", TINY, *UNTRAINED],
         ["tables", "--workdir=grid", "--no_train"],
         ["export", "--model=./light", "--size=128x72", "--out=model.onnx"],
     ]

@@ -166,6 +166,7 @@ def test_other_kinds_of_model_train_and_count(camera, tmp_path, monkeypatch, pre
     monkeypatch.setattr(dinov2, "READ_LAYERS", (1,))
     monkeypatch.setattr("lstn_jax.models.pretrained.Publication.parameters", lambda _: encoder)
     monkeypatch.setitem(REGRESSORS, "convlstm", functools.partial(ConvLstm, False, (4,), 3))
+    monkeypatch.setattr("lstn_jax.training.loop.EMPTY_SHARE", 0)  # Two steps find nobody.
     settings = {
         "model.pretrained": False,
         "dataset.working_hw": (48, 64),
