@@ -7,6 +7,7 @@ python -m benchmarks.breadth [NAME ...]
 
 import argparse
 import json
+import multiprocessing
 import os
 import shutil
 import sys
@@ -15,8 +16,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 from benchmarks.measure import LSTN, run_command
-from lstn_jax.data.generated import generate_clip
-from lstn_jax.video.images import to_jpeg
 
 CUSTOM = "--config=configs/custom.py"
 BRIEF = ["--config.stage1.steps=10", "--config.stage2.steps=0"]
@@ -79,6 +78,9 @@ def size(width, height, n):
 def write_inputs(n):
     import cv2
 
+    from lstn_jax.data.generated import generate_clip
+    from lstn_jax.video.images import to_jpeg
+
     run_command([*LSTN, "generate", f"{n}.mp4", f"--frames={60 * n}"])
     clip, folder = generate_clip(0, frames=20 * n, frame_hw=(480, 640)), Path(f"labelled{n}")
     folder.mkdir()
@@ -120,8 +122,9 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(LSTN_CACHE=f"{scratch}/cache", PYTHONPATH=str(Path(__file__).parents[1]))
         os.chdir(scratch)
-        for n in (1, 10):
-            write_inputs(n)
+        # Elsewhere: a command's peak memory is never less than that of its parent.
+        with multiprocessing.get_context("spawn").Pool() as pool:
+            pool.map(write_inputs, (1, 10))
         print("| | small input | small, cold | small, warm | ten times it, warm |")
         print("| --- | --- | --- | --- | --- |")
         for name, (small, command) in jobs(1).items():

@@ -8,12 +8,15 @@ training frames, and the rest are scored. Finished runs in FOLDER are kept.
 """
 
 import argparse
+import collections
 import json
+import re
 import time
 from pathlib import Path
 
 import av
 import numpy as np
+from natsort import natsorted
 
 from benchmarks.measure import LSTN, run_command
 from lstn_jax import runtime
@@ -39,6 +42,23 @@ def write_region(roi, path):
     outline = max(cv2.findContours(roi.astype(np.uint8), cv2.RETR_EXTERNAL, 2)[0], key=len)
     zone = {"name": "counted", "polygon": (outline[:, 0] + 0.5).tolist()}
     path.write_text(json.dumps({"zones": [zone]}))
+
+
+def plot(folder):
+    """Each draw in the folder, and their means, as `labels.png`."""
+    from matplotlib.figure import Figure
+
+    errors = collections.defaultdict(list)
+    for path in folder.glob("*.json"):
+        errors[path.stem.partition("_")[0]].append(json.loads(path.read_text())["mae"])
+    names = natsorted(errors, key=lambda name: (name.startswith("points"), name))
+    axes = Figure(figsize=(6, 3), layout="constrained").add_subplot()
+    labels = [re.sub(r"points(\d+)", r"points in \1 frames", name) for name in names]
+    axes.plot(labels, [np.mean(errors[name]) for name in names])
+    for place, name in enumerate(names):
+        axes.plot([place] * len(errors[name]), errors[name], "o", color="tab:blue", alpha=0.5)
+    axes.set(xlabel="what the user gives", ylabel="MAE", ylim=(0, None))
+    axes.figure.savefig(folder / "labels.png", dpi=100)
 
 
 def main():
@@ -100,6 +120,7 @@ def main():
                     write_region(seen[0].roi, folder / "roi.json")
             command = ["train", "--config=configs/custom.py", f"--data={folder}"]
             fit(folder.name, args.out / f"{folder.name}_run", command)
+    plot(args.out)
 
 
 if __name__ == "__main__":

@@ -2,21 +2,24 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from lstn_jax.data.frames import LabelledFrame
-from lstn_jax.evaluation import Evaluation
 from lstn_jax.files import written_whole
 from lstn_jax.ops.density import density_map
 from lstn_jax.ops.region import counted_cells
 
+if TYPE_CHECKING:  # `inspect` need not wait for JAX.
+    from lstn_jax.evaluation import Evaluation
+
 SHEET_COLUMNS = 3
 
 
-def draw_summary(evaluation: Evaluation, split: str, path: Path) -> None:
+def draw_summary(evaluation: "Evaluation", split: str, path: Path) -> None:
     """The paper's Figure 2 (frame, target and estimate), above the count over time."""
     rows = len(evaluation.samples)
     figure = Figure(figsize=(11, 2.7 * (rows + 1)), layout="constrained")

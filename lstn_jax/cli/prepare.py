@@ -15,10 +15,13 @@ def run(args: argparse.Namespace) -> None:
     config, data = read_dataset_flags(args)
 
     from lstn_jax.data.registry import builder_for, clips_for
-    from lstn_jax.training.fitting import fit_to_data
 
     clips = clips_for(config.dataset, data)
-    builder = builder_for(fit_to_data(config, clips["train"], {}).dataset, data, clips=clips)
+    if config.dataset.working_hw is None:  # Only this needs JAX.
+        from lstn_jax.training.fitting import fit_to_data
+
+        config = fit_to_data(config, clips["train"], {})
+    builder = builder_for(config.dataset, data, clips=clips)
     builder.download_and_prepare()
     for split in builder.clips:
         print(f"{split}: {builder.info.splits[split].num_examples} frame pairs")

@@ -10,7 +10,7 @@ from jax import Array, lax
 
 from lstn_jax.errors import InputError
 from lstn_jax.models.saved import Model
-from lstn_jax.ops.density import rebin
+from lstn_jax.ops.blocks import rebin
 from lstn_jax.ops.detail import finer_share, finer_size
 from lstn_jax.ops.preprocessing import Size, resize, same_shape, working_size
 from lstn_jax.ops.region import counted_cells

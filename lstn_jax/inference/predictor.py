@@ -10,7 +10,7 @@ import numpy as np
 from lstn_jax.errors import InputError
 from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.models.saved import Model
-from lstn_jax.ops.density import rebin
+from lstn_jax.ops.blocks import rebin
 from lstn_jax.ops.detail import finer_share, finer_size
 from lstn_jax.ops.preprocessing import to_working
 

@@ -1,11 +1,9 @@
-"""Density maps: the targets of Eq. 1 and 2, and moving a map to another grid."""
-
-from typing import Any
+"""Target density maps (Eq. 1 and 2)."""
 
 import numpy as np
 from scipy.special import ndtr
 
-from lstn_jax.ops.preprocessing import STRIDE, Size
+from lstn_jax.ops.preprocessing import STRIDE
 
 
 def density_map(heads_xy: np.ndarray, counted: np.ndarray, *, sigma_px: float) -> np.ndarray:
@@ -28,12 +26,3 @@ def density_map(heads_xy: np.ndarray, counted: np.ndarray, *, sigma_px: float) -
 def _mass_in_cells(centres_px: np.ndarray, cells: int, sigma_px: float) -> np.ndarray:
     edges = np.arange(cells + 1.0) * STRIDE
     return np.diff(ndtr((edges - centres_px.clip(0, edges[-1])[:, None]) / sigma_px), axis=1)
-
-
-def rebin(maps: Any, grid_hw: Size) -> Any:
-    """NumPy or JAX [..., h, w]. A cell is shared by area among the new ones, so the sum stays."""
-    for cells in grid_hw[::-1]:
-        edges = np.linspace(0, maps.shape[-1], cells + 1)
-        shares = np.diff((edges - np.arange(maps.shape[-1])[:, None]).clip(0, 1), axis=1)
-        maps = (maps @ shares.astype(maps.dtype)).swapaxes(-2, -1)
-    return maps

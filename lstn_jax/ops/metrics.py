@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from lstn_jax.ops.density import rebin
+from lstn_jax.ops.blocks import rebin
 
 GAME_LEVELS = 4
 SIZE_GROUPS = 4

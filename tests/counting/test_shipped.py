@@ -11,7 +11,7 @@ from lstn_jax import CrowdCounter
 from lstn_jax.data.generated import generate_clip
 from lstn_jax.main import main
 from lstn_jax.models.saved import SHIPPED
-from lstn_jax.ops.density import rebin
+from lstn_jax.ops.blocks import rebin
 from lstn_jax.ops.detail import finer_share
 
 
