@@ -7,7 +7,6 @@ python -m benchmarks.breadth [NAME ...]
 
 import argparse
 import json
-import multiprocessing
 import os
 import shutil
 import sys
@@ -15,7 +14,7 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from benchmarks.measure import LSTN, run_command
+from benchmarks.measure import LSTN, alone, run_command
 
 CUSTOM = "--config=configs/custom.py"
 BRIEF = ["--config.stage1.steps=10", "--config.stage2.steps=0"]
@@ -122,9 +121,8 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         os.environ.update(LSTN_CACHE=f"{scratch}/cache", PYTHONPATH=str(Path(__file__).parents[1]))
         os.chdir(scratch)
-        # Elsewhere: a command's peak memory is never less than that of its parent.
-        with multiprocessing.get_context("spawn").Pool() as pool:
-            pool.map(write_inputs, (1, 10))
+        for n in (1, 10):  # A command's peak memory is never less than that of its parent.
+            alone(write_inputs, n)
         print("| | small input | small, cold | small, warm | ten times it, warm |")
         print("| --- | --- | --- | --- | --- |")
         for name, (small, command) in jobs(1).items():

@@ -1,5 +1,6 @@
 """Timing a call, and a whole command."""
 
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -7,6 +8,12 @@ import time
 from typing import NamedTuple
 
 LSTN = [sys.executable, "-m", "lstn_jax.main"]
+
+
+def alone(function, *args):
+    """In a fresh process, so that no other runtime's threads or memory are in the way."""
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        return pool.apply(function, args)
 
 
 def best_seconds(call, repeats=3, seconds_each=0.7):

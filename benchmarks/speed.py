@@ -1,7 +1,7 @@
 """Us beside the peers, in turn, on the same cores: counting at 640x480, and training.
 
 pip install -r benchmarks/requirements.txt
-python -m benchmarks.speed --out=runs/speed [--fast=RUN --paper=RUN]
+python -m benchmarks.speed --out=runs/speed [--fast=RUN --accurate=RUN --paper=RUN]
 
 It writes `speed.md`; and, if the runs hold test scores, `speed.png`, of error against speed.
 Weights do not change a time, so any that are not given are random.
@@ -10,30 +10,24 @@ Weights do not change a time, so any that are not given are random.
 import argparse
 import functools
 import json
-import multiprocessing
 import os
 import tempfile
 from pathlib import Path
 
 import numpy as np
 
-from benchmarks.measure import LSTN, best_seconds, run_command
+from benchmarks.measure import LSTN, alone, best_seconds, run_command
 from lstn_jax import runtime
 from lstn_jax.parallel import usable_cores
 
 FRAME_HW, VIDEO_FRAMES = (480, 640), 3000
+ACCURATE_FRAMES = 200  # 20 s of the video.
 REGRESSORS = {"fast": "pyramid", "accurate": "resnet18", "paper": "vgg16"}
 TRAINING = {
     "fast": (8, 256),
     "accurate": (8, 256),
     "paper": (5, 256),
 }  # The batch, and the side of a crop.
-
-
-def alone(function, *args):
-    """In a fresh process, so that no other runtime's threads or memory are in the way."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, args)
 
 
 def frames(count=1, size_hw=FRAME_HW):
@@ -176,6 +170,10 @@ def measure(models, scratch):
     run_command([*count, "--duration=0.1"])  # Fills the cache of compiled code.
     name = f"`lstn count --every_frame`: {VIDEO_FRAMES} frames of H.264 to CSV, start-up included"
     counting[name] = VIDEO_FRAMES / run_command(count).seconds
+    count = [*LSTN, "count", video, f"--model={models['accurate']}", "--every_frame"]
+    run_command([*count, "--duration=0.1"])
+    name = f"`lstn count --every_frame` with `accurate`: {ACCURATE_FRAMES} frames, likewise"
+    counting[name] = ACCURATE_FRAMES / run_command([*count, "--duration=20"]).seconds
     return counting, training, rates
 
 
