@@ -100,6 +100,8 @@ def test_a_stream_that_is_left_early_leaves_no_thread(counter, tmp_path):
     for _ in counter.stream(write_video(tmp_path / "v.mp4", crowd(60))):
         assert set(threading.enumerate()) - before
         break
+    for thread in set(threading.enumerate()) - before:  # One may be finishing its frame.
+        thread.join(5)
     assert set(threading.enumerate()) <= before
 
 

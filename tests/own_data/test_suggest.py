@@ -1,7 +1,6 @@
 """From `lstn suggest`, through corrections, to data."""
 
 import json
-import types
 from xml.etree import ElementTree
 
 import numpy as np
@@ -10,18 +9,22 @@ import pytest
 from lstn_jax.annotations.own.folder import read_own
 from lstn_jax.errors import InputError
 from lstn_jax.inference.counter import CrowdCounter
+from lstn_jax.inference.predictor import Predictor
 from lstn_jax.labelling.picking import pick_varied
 from lstn_jax.main import main
+from lstn_jax.models.lstn import Lstn
+from lstn_jax.models.saved import Model
 from lstn_jax.video.images import read_image
 from tests.own_data.examples import frames_in, number_shown, write_files, write_video
 
 CELLS = [(1, 1), (4, 1), (1, 5), (4, 5)]
 
 
-class FakePredictor:
+class FakePredictor(Predictor):
     """Sees one person more for each ten frames."""
 
-    model = types.SimpleNamespace(working_hw=(48, 64), roi=None)
+    def __init__(self):
+        super().__init__(Model(Lstn("light", (1, 2)), {}, (48, 64)))
 
     def __call__(self, frames):
         density = np.zeros((1, 6, 8), np.float32)
