@@ -45,7 +45,7 @@ def train(workdir, pipe):
     """The real command, which sends each phase's name as it begins, and saves often."""
     from lstn_jax import main
     from lstn_jax.data.builder import FramePairs
-    from lstn_jax.training import experiment, loop
+    from lstn_jax.training import experiment, loop, outcome
     from lstn_jax.training.checkpoints import Checkpoints
 
     runtime.log_to_standard_error()
@@ -80,7 +80,7 @@ def train(workdir, pipe):
     announce(Checkpoints, "save", "{}, in a save")
     announce(loop, "_starting_state", "{}", then="compiling")
     announce(experiment, "save_model", "saving the model", then="scoring")
-    announce(experiment, "draw_summary", "drawing the summary")
+    announce(outcome, "draw_summary", "drawing the summary")
     loop.Trainer._steps = steps
     loop.SECONDS_BETWEEN_CHECKPOINTS = 0.05
     loop.STEPS_BETWEEN_VALIDATIONS = 30  # Or its compilation would count toward the change's time.

@@ -22,7 +22,7 @@ from lstn_jax.parallel import usable_cores
 
 FRAME_HW, VIDEO_FRAMES = (480, 640), 3000
 ACCURATE_FRAMES = 200  # 20 s of the video.
-REGRESSORS = {"fast": "pyramid", "accurate": "resnet18", "paper": "vgg16"}
+REGRESSORS = {"fast": "smooth", "accurate": "resnet18", "paper": "vgg16"}
 TRAINING = {
     "fast": (8, 256),
     "accurate": (8, 256),

@@ -10,9 +10,10 @@ from lstn_jax.presets import make_config
 
 def get_config(preset: str = "fast") -> ConfigDict:
     options = {"person_class": "", "boxes": "auto", "unmarked_is_empty": False, "labels": ""}
-    if preset == "fast":  # The data decides its working size.
+    if preset == "fast":  # The data decides its working size, and how much to paste.
         config = make_config(preset, name="custom", options=options)
         config.stage1.steps_per_frame = 6
+        config.augment.pasted_share = None
     else:
         config = make_config(preset, name="custom", working_hw=(480, 640), options=options)
     config.keep_better = True

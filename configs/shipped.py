@@ -22,13 +22,20 @@ SPARSE_CROWDS = {"loss.regression": "poisson", "loss.crowd_discount": 1.0}
 RECIPES = {
     "large": {**SPARSE_CROWDS, "stage1.steps": 5_000, "stage1.encoded_crops": 10_000},
     # From scratch, `fast` first learns what people look like, and then what they do not.
-    "draft": {"loss.regression": "pooled", "stage1.steps": 18_000},
+    "draft": {
+        "loss.crowd_discount": 0.5,
+        "augment.empty_share": 0.15,
+        "stage1.steps": 8_000,
+        "stage1.learning_rate": 5e-3,
+        "stage1.hint_weight": 100.0,
+    },
     "fast": {
         **SPARSE_CROWDS,
         "augment.zoom": (0.45, 1.2),
         "augment.empty_share": 0.2,
         "augment.degraded_share": 0.5,
-        "stage1.steps": 3_500,
+        "stage1.steps": 1_500,
+        "stage1.hint_weight": 30.0,
         "stage1.learning_rate": 1e-3,
         "stage1.frozen_norm_share": 1.0,
     },

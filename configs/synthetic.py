@@ -12,5 +12,5 @@ def get_config(preset: str = "fast") -> ConfigDict:
     options = {"train_clips": 100, "test_clips": 10, "frames": 10, "frame_hw": (192, 256)}
     config = make_config(preset, name="synthetic", working_hw=(192, 256), options=options)
     config.stage1.update(steps=500 if preset == "fast" else 1000, crop_hw=(128, 128))
-    config.stage2.steps = 40
+    config.stage2.steps = min(40, config.schedules.full.stage2.steps)
     return config

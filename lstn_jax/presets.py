@@ -65,7 +65,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             },
         },
     },
-    "fast": _recipe("pyramid", 8, 1e-3, 256, schedules=_schedules((20_000, 500), (2_000, 40))),
+    "fast": _recipe("smooth", 8, 2e-3, 256, schedules=_schedules((20_000, 500), (2_500, 40))),
     "accurate": _recipe("resnet18", 8, 3e-3, 224, schedules=_schedules((20_000, 500), (2_500, 40))),
     "large": _recipe(
         "dinov2",
@@ -80,6 +80,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     "biconvlstm": _baseline("biconvlstm", 1, 1e-3, 48, steps=400),
 }
 PRESETS["fast"]["stage1"]["frozen_norm_share"] = None  # `resolve` decides.
+PRESETS["fast"]["optimizer"]["method"] = "muon"
+PRESETS["fast"]["augment"] = {**STRONG, "sharpness": 0.5}
 CONVLSTM_HW = (128, 160)  # It takes 9 MFLOP a pixel.
 
 
@@ -105,9 +107,16 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
                 **dataset,
             },
             "loss": {"lst_weight": 0.001, "use_similarity": True, "crowd_discount": 0.0},
-            "optimizer": {"pretrained_rate": 0.1, "clip_norm": 5.0, "warmup_share": 0.05},
+            "optimizer": {
+                "method": "adam",
+                "pretrained_rate": 0.1,
+                "clip_norm": 5.0,
+                "warmup_share": 0.05,
+            },
             "augment": dict.fromkeys(
                 (
+                    "sharpness",
+                    "pasted_share",
                     "close_share",
                     "empty_share",
                     "cluttered_share",
@@ -119,6 +128,7 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
             "stage1": {
                 "steps": placeholder(int),
                 "steps_per_frame": 0,
+                "hint_weight": 0.0,
                 "encoded_crops": placeholder(int),
                 "crop_hw": placeholder(tuple),
                 "fixed_layers": placeholder(int),

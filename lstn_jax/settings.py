@@ -1,65 +1,12 @@
-"""From `--config` and its overrides to a complete, checked set of settings."""
+"""From a config to a complete, checked set of settings."""
 
-import ast
-import difflib
 import math
-import runpy
 from collections.abc import Callable, Mapping
-from pathlib import Path
 from typing import Any
 
 from ml_collections import ConfigDict
 
 from lstn_jax.errors import InputError
-from lstn_jax.files import bundled_folder
-
-
-def load_config(spec: str, overrides: Mapping[str, str] | None = None) -> ConfigDict:
-    """`spec` is FILE.py or FILE.py:PRESET. Overrides map dotted names to values as typed."""
-    stem, found, preset = spec.rpartition(".py:")
-    path = _find_config(Path(f"{stem}.py" if found else spec).expanduser())
-    get_config = runpy.run_path(str(path)).get("get_config")
-    if get_config is None:
-        raise InputError(f"{path}: defines no `get_config`. Start from a copy of configs/mall.py.")
-    config = get_config(preset) if found else get_config()
-    for name, text in (overrides or {}).items():
-        _override(config, name, text)
-    return config
-
-
-def _find_config(path: Path) -> Path:
-    bundled = bundled_folder("configs")
-    if path.suffix == ".py" and path.is_file():
-        return path
-    if path.parent in (Path("configs"), Path()) and (bundled / path.name).is_file():
-        return bundled / path.name
-    names = ", ".join(sorted(f"configs/{file.name}" for file in bundled.glob("*.py")))
-    raise InputError(f"{path}: there is no such config. Give a Python file, or one of: {names}.")
-
-
-def _override(config: ConfigDict, name: str, text: str) -> None:
-    known = flatten(config.to_dict())
-    if name == "preset":
-        raise InputError(
-            f"--config.preset: a preset follows the file, as in --config=FILE.py:{text}"
-        )
-    if name not in known:
-        close = difflib.get_close_matches(name, known, n=1, cutoff=0.4)
-        hint = f"Did you mean --config.{close[0]}?" if close else "See docs/training.md."
-        raise InputError(f"--config.{name}: there is no such setting. {hint}")
-    *parents, key = name.split(".")
-    section = config[".".join(parents)] if parents else config
-    kind = section.get_type(key)
-    try:
-        value = text if kind is str else ast.literal_eval(text.capitalize())
-        if value is None or (kind is not bool and isinstance(value, bool)):
-            raise TypeError
-        section[key] = tuple(value) if kind is tuple else value
-    except (ValueError, SyntaxError, TypeError) as error:
-        example = "" if known[name] is None else f", such as {known[name]!r}"
-        raise InputError(
-            f"--config.{name}={text}: give a value of type {kind.__name__}{example}."
-        ) from error
 
 
 def flatten(nested: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
@@ -98,7 +45,7 @@ def resolve(config: ConfigDict, *, accelerated: bool, saved: Mapping[str, Any]) 
             config.update_from_flattened_dict({name: value})
     del config["schedules"]
     if config.stage1.frozen_norm_share is None:  # The shipped model's statistics are settled.
-        from_shipped = config.model.pretrained and config.model.regressor == "pyramid"
+        from_shipped = config.model.pretrained and config.model.regressor == "smooth"
         config.stage1.frozen_norm_share = 1.0 if from_shipped else 0.25
     check(config)
     return config
@@ -131,11 +78,13 @@ _SIZE: Rule = (
 # By the last part of a setting's name.
 _RULES: dict[str, Rule] = {
     **dict.fromkeys(("batch_size", "beta", "clip_norm", "learning_rate", "sigma_px"), _POSITIVE),
-    **dict.fromkeys(("fixed_layers", "lst_weight", "pretrained_rate"), _NOT_NEGATIVE),
+    **dict.fromkeys(("fixed_layers", "pretrained_rate"), _NOT_NEGATIVE),
+    **dict.fromkeys(("hint_weight", "lst_weight"), _NOT_NEGATIVE),
     **dict.fromkeys(("encoded_crops", "steps", "steps_per_frame", "weight_decay"), _NOT_NEGATIVE),
     **dict.fromkeys(("crowd_discount", "frozen_norm_share", "gain", "warmup_share"), _SHARE),
-    **dict.fromkeys(("recoloured_share", "zoomed_share", "close_share"), _SHARE),
+    **dict.fromkeys(("recoloured_share", "zoomed_share", "close_share", "sharpness"), _SHARE),
     **dict.fromkeys(("cluttered_share", "empty_share", "bleached_share", "degraded_share"), _SHARE),
+    "pasted_share": _SHARE,
     **dict.fromkeys(("crop_hw", "working_hw"), _SIZE),
     "seed": (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"),
     "dtype": one_of(["auto", "bfloat16", "float32"]),

@@ -9,19 +9,21 @@ from lstn_jax import runtime
 
 DEVICES = 8
 
+# At import, since a subfolder's conftest imports JAX before any hook runs; and through the
+# environment, so that subprocesses agree.
+CACHE = tempfile.mkdtemp(prefix="lstn-tests-")
+os.environ.update(
+    LSTN_CACHE=CACHE,
+    JAX_PLATFORMS="cpu",
+    JAX_NUM_CPU_DEVICES=str(DEVICES),
+    HF_HOME=str(Path(CACHE) / "hub"),
+    HF_HUB_OFFLINE="1",
+)
+runtime.cache_compiled_code()
 
-def pytest_configure(config):
-    """Before JAX is imported, and through the environment, so that subprocesses agree."""
-    cache = tempfile.mkdtemp(prefix="lstn-tests-")
-    config.add_cleanup(lambda: shutil.rmtree(cache, ignore_errors=True))
-    os.environ.update(
-        LSTN_CACHE=cache,
-        JAX_PLATFORMS="cpu",
-        JAX_NUM_CPU_DEVICES=str(DEVICES),
-        HF_HOME=str(Path(cache) / "hub"),
-        HF_HUB_OFFLINE="1",
-    )
-    runtime.cache_compiled_code()
+
+def pytest_unconfigure():
+    shutil.rmtree(CACHE, ignore_errors=True)
 
 
 @pytest.fixture(scope="session")

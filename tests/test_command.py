@@ -6,9 +6,10 @@ import av
 import numpy as np
 import pytest
 
+from lstn_jax.config_files import load_config
 from lstn_jax.data.generated import generate_clip
 from lstn_jax.main import COMMANDS, main
-from lstn_jax.settings import load_config, resolve
+from lstn_jax.settings import resolve
 from tests.publishers import write_mall
 
 
@@ -42,8 +43,8 @@ assert not {{"jax", "numpy", "av", "cv2"}} & set(sys.modules)
         ("--config=mall.py --config.stage1.crop_hw=(30,32)", ["(30, 32)", "multiple of 8"]),
         ("--config=fdst.py --config.dataset.grid_hw=2,2", ["grid_hw is (2, 2)", "(45, 80)"]),
         ("--config=mall.py --config.schedule=long", ["'long'", "full, short"]),
-        ("--config=mall.py --config.model.regressor=vgg", ["'vgg'", "vgg16, light"]),
-        ("--config=mall.py:fast --config.stage2.fixed_layers=3", ["at most 0 for pyramid"]),
+        ("--config=mall.py --config.model.regressor=vgg", ["'vgg'", "vgg16, smooth"]),
+        ("--config=mall.py:fast --config.stage2.fixed_layers=3", ["at most 0 for smooth"]),
         ("--config=mall.py --init_from=nowhere", ["nowhere: no model"]),
     ],
 )

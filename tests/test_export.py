@@ -48,7 +48,7 @@ def random_model(regressor):
     ("regressor", "suffix", "size_hw"),
     [
         ("light", "onnx", WORKING_HW),
-        ("light", "onnx", (110, 176)),
+        ("smooth", "onnx", (110, 176)),
         ("light", "onnx", (25, 40)),
         ("light", "stablehlo", (80, 128)),
         ("vgg16", "onnx", WORKING_HW),

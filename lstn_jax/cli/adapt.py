@@ -35,7 +35,8 @@ def run(args: argparse.Namespace) -> None:
     if not 2 <= args.frames <= MOST_FRAMES:
         raise InputError(f"--frames is {args.frames}. It must be from 2 to {MOST_FRAMES}.")
 
-    from lstn_jax.settings import check, load_config
+    from lstn_jax.config_files import load_config
+    from lstn_jax.settings import check
     from lstn_jax.video.sources import find_sources
 
     config = load_config(args.config, args.overrides)
@@ -54,6 +55,11 @@ def run(args: argparse.Namespace) -> None:
         f"Mean difference from the teacher on {student['validation']['frames']} held-out, "
         f"model-labelled frames: {student['validation']['mae']:.2f} people."
     )
+    if student.get("comparison", {}).get("kept") == "before":
+        print(
+            "Training took it further from the teacher, so the shipped model is kept. "
+            "Try a longer recording, or more --frames, in a new --workdir."
+        )
     if totals := metrics.get("totals"):
         print(f"{'frame':>8}{'typed':>8}{'before':>8}{'after':>8}")
         for row in totals:
@@ -62,6 +68,6 @@ def run(args: argparse.Namespace) -> None:
         folder = args.workdir / "to_count"
         print(
             f"To remove the steady error, count the people in each picture in {folder}, type the "
-            f"totals into its totals.csv, and run this again with --totals={folder / 'totals.csv'}"
+            f"totals into its totals.csv, and add to this command --totals={folder / 'totals.csv'}"
         )
     print(f"Model: {args.workdir / 'model'}")

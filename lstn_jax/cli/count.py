@@ -119,7 +119,7 @@ def _job(args: argparse.Namespace) -> "Job":
     """Finds mistakes in the flags before the slow import of JAX."""
     from lstn_jax.inference.clock import clock_for, parse_start
     from lstn_jax.inference.counts_csv import prepare_to_resume
-    from lstn_jax.inference.zones import read_zones
+    from lstn_jax.inference.zones_file import read_zones
     from lstn_jax.video.sources import files_of, find_sources
 
     sources = find_sources(args.sources, args.fps)

@@ -29,7 +29,8 @@ def user_path(text: str) -> Path:
 
 
 def read_dataset_flags(args: argparse.Namespace) -> tuple["ConfigDict", Path]:
-    from lstn_jax.settings import check, load_config
+    from lstn_jax.config_files import load_config
+    from lstn_jax.settings import check
 
     config = load_config(args.config, args.overrides)
     check(config)

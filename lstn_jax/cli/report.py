@@ -43,7 +43,7 @@ def run(args: argparse.Namespace) -> None:
 
     from lstn_jax.inference.occupancy import read_records
     from lstn_jax.inference.report import report_page
-    from lstn_jax.inference.zones import read_zones
+    from lstn_jax.inference.zones_file import read_zones
 
     check_outputs({"--out": args.out}, [*args.counts, args.zones] if args.zones else args.counts)
     # Also keeps `--out *.csv` from replacing the first of them.

@@ -123,8 +123,9 @@ def _read_data_flags(flags: list[str], datasets: set[str]) -> tuple[Path, dict[s
         if equals and name in datasets:
             given[name] = user_path(folder)
         elif above or not user_path(flag).is_dir():
+            fault = "is a second folder" if above else "there is no such folder"
             raise InputError(
-                f"--data={flag}: give one folder that holds the datasets, or NAME=DIR for any "
+                f"--data={flag}: {fault}. Give one that holds the datasets, or NAME=DIR for any "
                 f"of: {', '.join(sorted(datasets))}."
             )
         else:

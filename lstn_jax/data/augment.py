@@ -14,6 +14,7 @@ from lstn_jax.ops.region import cells_touching
 
 CLOSEST_ZOOM = 4.0
 EMPTY_TRIES = 24
+HINT_STRIDE = 2 * STRIDE
 REACH_SIGMAS = 7  # Further from a crop, a head adds nothing to it in float32.
 
 
@@ -25,6 +26,7 @@ class Pair(NamedTuple):
     next_heads_xy: np.ndarray
     similarity: np.ndarray
     roi: np.ndarray | None
+    hints: np.ndarray | None = None  # [h, w, C] over the whole frame, from a teacher
 
 
 class Example(NamedTuple):
@@ -36,6 +38,7 @@ class Example(NamedTuple):
     next_target: np.ndarray  # [h, w]
     similarity: np.ndarray  # One for each block
     real: np.ndarray  # 1, or 0 for an example that only pads a batch
+    hints: np.ndarray = np.zeros((), np.float32)  # [h / 2, w / 2, 1 + C]: a weight, then features
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,10 @@ class Augmentation:
         gain: Brightness varies by up to this share, and each colour by a quarter of it.
         recoloured_share: These have their colours swapped. A fixed camera sees a few people for
             many frames, and a network would otherwise learn their clothes.
+        sharpness: Fine detail is made weaker or stronger by up to this share. Without it, a
+            slight change of focus moves the count.
+        pasted_share: These are cut from a mix of two frames. See `pasting`. Not for
+            a temporal model, nor with hints.
         close_share: These are enlarged beyond `zoom`, around a head in the foreground.
         empty_share: These are cut where nobody is, if there is such a place, and turned any way up.
         cluttered_share, bleached_share, degraded_share: See `looks`. They are for a model that
@@ -61,6 +68,8 @@ class Augmentation:
     zoomed_share: float = 0.0
     gain: float = 0.0
     recoloured_share: float = 0.0
+    sharpness: float = 0.0
+    pasted_share: float = 0.0
     close_share: float = 0.0
     empty_share: float = 0.0
     cluttered_share: float = 0.0
@@ -97,11 +106,11 @@ class _Span(NamedTuple):
 def make_example(
     pair: Pair, rng: np.random.Generator, *, augmentation: Augmentation, sigma_px: float
 ) -> Example:
-    empty = _chance(rng, augmentation.empty_share) and _empty_window(pair, rng, augmentation)
+    empty = chance(rng, augmentation.empty_share) and _empty_window(pair, rng, augmentation)
     down, across = empty or _draw_window(pair, rng, augmentation)
     frame = _cut(pair.frame, down, across)
-    if empty and pair.roi is None and down.crop == across.crop:
-        frame = np.ascontiguousarray(np.rot90(frame, int(rng.integers(4))))
+    turns = int(rng.integers(4)) if empty and pair.roi is None and down.crop == across.crop else 0
+    frame = np.ascontiguousarray(np.rot90(frame, turns))
     frame, covered = _restyle(frame, rng, augmentation)
 
     # Drawn over the whole frame and then cut, so that a head on the crop's edge counts in part.
@@ -121,18 +130,20 @@ def make_example(
     maps = [whole[down.cropped(), across.cropped()] for whole in wholes]
 
     parts = [frame, *maps, pair.similarity]
+    if pair.hints is not None:
+        parts.append(_cut_hints(pair.hints, down, across, covered, turns))
     if rng.random() < 0.5:
         parts = [cv2.flip(frame, 1), *(part[:, ::-1] for part in parts[1:])]
-    return Example._make([*parts, np.ones((), np.float32)])
+    return Example(*parts[:5], np.ones((), np.float32), *parts[5:])  # type: ignore[call-arg]
 
 
-def _chance(rng: np.random.Generator, share: float) -> bool:
+def chance(rng: np.random.Generator, share: float) -> bool:
     return share > 0 and rng.random() < share
 
 
 def _draw_window(pair: Pair, rng: np.random.Generator, augmentation: Augmentation) -> list[_Span]:
     sides = list(zip(augmentation.crop_hw, pair.frame.shape[:2], strict=True))
-    if len(pair.heads_xy) and _chance(rng, augmentation.close_share):
+    if len(pair.heads_xy) and chance(rng, augmentation.close_share):
         zoom = math.exp(rng.uniform(*sorted(np.log([augmentation.zoom[1], CLOSEST_ZOOM]))))
         heads_yx = rng.choice(pair.heads_xy, 8)[:, ::-1]
         lowest_yx = heads_yx[heads_yx[:, 0].argmax()]
@@ -186,18 +197,37 @@ def _cut(frame: np.ndarray, down: _Span, across: _Span) -> np.ndarray:
     return resize(window, (down.crop, across.crop))
 
 
+def _cut_hints(
+    hints: np.ndarray, down: _Span, across: _Span, covered: np.ndarray, turns: int
+) -> np.ndarray:
+    """They weigh nothing beyond the frame, or where the crop is covered."""
+    cells_hw = down.crop // HINT_STRIDE, across.crop // HINT_STRIDE
+    rows, columns = (
+        (span.start + (np.arange(2 * cells) + 0.5) * span.length / (2 * cells)) / span.frame * side
+        for span, cells, side in zip((down, across), cells_hw, hints.shape, strict=False)
+    )
+    inside = np.outer(rows < hints.shape[0], columns < hints.shape[1])
+    nearest = hints.take(rows.astype(int), 0, mode="clip").take(columns.astype(int), 1, mode="clip")
+    samples = np.dstack([inside, nearest.astype(np.float32)])
+    cells = np.rot90(resize(samples, cells_hw), turns)
+    cells[..., 0] *= 1 - resize(covered, cells_hw) / 255
+    return cells
+
+
 def _restyle(
     frame: np.ndarray, rng: np.random.Generator, augmentation: Augmentation
 ) -> tuple[np.ndarray, np.ndarray]:
     """The crop in a new look, and where it is now covered."""
     covered = np.zeros(frame.shape[:2], np.uint8)
-    if _chance(rng, augmentation.bleached_share):
+    if chance(rng, augmentation.bleached_share):
         frame = looks.bleach(frame, rng)
-    if _chance(rng, augmentation.cluttered_share):
+    if chance(rng, augmentation.cluttered_share):
         frame, covered = looks.clutter(frame, rng)
     frame = looks.vary_colour(frame, rng, augmentation.gain)
-    if _chance(rng, augmentation.recoloured_share):
+    if chance(rng, augmentation.recoloured_share):
         frame = looks.swap_colours(frame, rng)
-    if _chance(rng, augmentation.degraded_share):
+    if chance(rng, augmentation.degraded_share):
         frame = looks.degrade(frame, rng)
+    if augmentation.sharpness:
+        frame = looks.vary_sharpness(frame, rng, augmentation.sharpness)
     return frame, covered

@@ -36,7 +36,7 @@ class EncodedCrops:
         return len(self._rows)
 
     def __getitem__(self, item: int) -> Example:
-        return Example._make(self._rows[item])
+        return Example(*self._rows[item])
 
     def examples(self, seed: int) -> grain.MapDataset:
         return grain.MapDataset.source(self).seed(seed).shuffle().repeat().random_map(_dropped)

@@ -19,6 +19,11 @@ def vary_colour(frame: np.ndarray, rng: np.random.Generator, gain: float) -> np.
     return _through(np.arange(256)[:, None] * gains, frame)
 
 
+def vary_sharpness(frame: np.ndarray, rng: np.random.Generator, most: float) -> np.ndarray:
+    change = rng.uniform(-most, most)
+    return cv2.addWeighted(frame, 1 + change, cv2.GaussianBlur(frame, (5, 5), 1), -change, 0)
+
+
 def swap_colours(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return cv2.transform(frame, rng.permutation(np.eye(3)))
 

@@ -10,8 +10,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from lstn_jax.annotations.clip import Clip
-from lstn_jax.data.augment import Augmentation, Example, Pair, make_example
+from lstn_jax.data.augment import Augmentation, Example, Pair, chance, make_example
 from lstn_jax.data.builder import FramePairs
+from lstn_jax.data.pasting import paste
 from lstn_jax.parallel import map_ahead, usable_cores
 from lstn_jax.video.images import read_image
 
@@ -66,14 +67,25 @@ class TrainingPairs:
 
 
 def examples(
-    pairs: TrainingPairs, *, seed: int, augmentation: Augmentation, sigma_px: float, window: int = 1
+    pairs: TrainingPairs,
+    *,
+    seed: int,
+    augmentation: Augmentation,
+    sigma_px: float,
+    window: int = 1,
+    hints: np.ndarray | None = None,
 ) -> grain.MapDataset:
     """Without end. Each item is a list: `window` consecutive frames, all cut and styled alike."""
 
     def make_run(item: int, rng: np.random.Generator) -> list[Example]:
+        following = pairs.run_from(item, window)
+        if hints is not None:
+            following = [pair._replace(hints=hints[n]) for n, pair in enumerate(following, item)]
+        elif window == 1 and chance(rng, augmentation.pasted_share):
+            following = [paste(following[0], pairs[int(rng.integers(len(pairs)))], rng)]
         run = [
             make_example(pair, copy.deepcopy(rng), augmentation=augmentation, sigma_px=sigma_px)
-            for pair in pairs.run_from(item, window)
+            for pair in following
         ]
         return run + [run[-1]._replace(real=np.zeros((), np.float32))] * (window - len(run))
 

@@ -13,11 +13,11 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from lstn_jax.annotations.clip import Splits
+from lstn_jax.config_files import load_config
 from lstn_jax.data.builder import FramePairs
 from lstn_jax.errors import InputError
 from lstn_jax.files import bundled_folder
 from lstn_jax.ops.preprocessing import USUAL_HW
-from lstn_jax.settings import load_config
 
 _READERS: dict[str, Callable[..., Splits]] = {}  # The user's own.
 

@@ -5,7 +5,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from lstn_jax.inference.zones import SAMPLES, Zone, place, read_zones
+from lstn_jax.inference.zones import SAMPLES, Zone, place
+from lstn_jax.inference.zones_file import read_zones
 from lstn_jax.ops.preprocessing import Size
 
 SUBPIXEL_BITS = 4

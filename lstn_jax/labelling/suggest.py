@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-from PIL import Image
 from tqdm import tqdm
 
 from lstn_jax.annotations.clip import Frames
@@ -19,6 +18,7 @@ from lstn_jax.inference.heads import head_positions
 from lstn_jax.labelling.picking import pick_varied
 from lstn_jax.labelling.recordings import numbered_frames
 from lstn_jax.labelling.tool_files import Suggestion, write_labelme
+from lstn_jax.video.images import to_jpeg
 from lstn_jax.video.sources import Source
 
 CANDIDATES_PER_FRAME, LEAST_CANDIDATES = 5, 100
@@ -91,7 +91,7 @@ def _write(
     heads_xy = head_positions(result.density, result.frame_hw).round(DECIMALS).tolist()
     image = folder / f"{suggested_stem(candidate.name, heads_xy)}.jpg"
     with written_whole(image) as draft:
-        Image.fromarray(pixels).save(draft, "JPEG", quality=JPEG_QUALITY)
+        draft.write_bytes(to_jpeg(pixels, quality=JPEG_QUALITY))
     suggestion = Suggestion(image, result.frame_hw, heads_xy, reason)
     write_labelme(suggestion)
     return suggestion

@@ -53,13 +53,11 @@ def write_labels(
 
 
 def ask_for_totals(counts: Mapping[int, int], frames: Frames, folder: Path) -> None:
-    """Writes a few frames to count by hand, and a table for their totals. Replaces nothing."""
+    """Makes a folder with a few frames to count by hand, and a table for their totals."""
     # Spread over time, and of each stretch a busy one: it tells more about the share missed.
     peopled = [index for index, count in counts.items() if count]
     stretches = np.array_split(peopled, min(TO_COUNT, len(peopled)))
     chosen = [sorted(s.tolist(), key=counts.__getitem__)[len(s) * 2 // 3] for s in stretches]
-    if folder.exists():
-        return
     with written_whole(folder) as draft:
         draft.mkdir()
         for index, pixels in zip(chosen, frames.read(chosen), strict=True):

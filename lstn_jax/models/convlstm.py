@@ -31,7 +31,8 @@ class ConvLstm(nn.Module):
             outputs: list[Any] = []
             for name, reverse in directions.items():
                 cell = nn.ConvLSTMCell(width, (5, 5), dtype=mode.dtype, name=f"{name}{layer}")
-                recurrent = nn.RNN(cell, reverse=reverse, keep_order=True)
+                # Unrolled: inside a loop, XLA's CPU gradient of a convolution is far slower.
+                recurrent = nn.RNN(cell, reverse=reverse, keep_order=True, unroll=self.window)
                 outputs.append(recurrent(x, initial_carry=(empty, empty)))
             x = jnp.concatenate(outputs, axis=-1)
         pixels = Density(name="density")(x.reshape(-1, *x.shape[2:]))

@@ -17,6 +17,7 @@ from lstn_jax.models.light import Light
 from lstn_jax.models.lst import Lst
 from lstn_jax.models.mcnn import Mcnn
 from lstn_jax.models.resnet18 import Resnet18
+from lstn_jax.models.smooth import Smooth
 from lstn_jax.models.vgg16 import Vgg16
 from lstn_jax.ops.preprocessing import STRIDE, Size
 
@@ -24,6 +25,7 @@ from lstn_jax.ops.preprocessing import STRIDE, Size
 # neighbours in its batch are consecutive frames of one video.
 REGRESSORS: dict[str, Callable[..., nn.Module]] = {
     "vgg16": Vgg16,
+    "smooth": Smooth,
     "light": Light,
     "pyramid": functools.partial(Light, wide_view=True),
     "resnet18": Resnet18,

@@ -83,7 +83,10 @@ def find_model(name: str | os.PathLike[str]) -> Path:
         if (folder / DESCRIPTION).is_file():
             return folder
     if (path / "config.json").is_file():
-        raise InputError(f"{name}: this run has no model yet. Train it again to finish it.")
+        raise InputError(
+            f"{name}: this run has no model yet. Its training was stopped, or failed."
+            " Run that command again, to finish it or to see why."
+        )
     raise InputError(
         f"{name}: no model is there. Give a run's folder, or one of: {', '.join(shipped)}."
     )

@@ -48,6 +48,11 @@ def warp_error(warped: Array, next_target: Array, similarity: Array) -> Array:
     return (similarity * errors).sum(axis=(1, 2)) / 2
 
 
+def hint_error(guess: Array, hints: Array) -> Array:
+    """Features [B, h, w, C], against a weight and a teacher's features [B, h, w, 1 + C]."""
+    return (hints[..., :1] * jnp.square(guess - hints[..., 1:])).mean(axis=(1, 2, 3))
+
+
 REGRESSION_LOSSES = {
     "squared": squared_error,
     "poisson": poisson_and_counts,

@@ -8,9 +8,10 @@ from typing import Any
 
 from ml_collections import ConfigDict
 
+from lstn_jax.config_files import load_config
 from lstn_jax.errors import InputError
 from lstn_jax.presets import PRESETS
-from lstn_jax.settings import check, load_config
+from lstn_jax.settings import check
 from lstn_jax.tables.published import METHOD_NAMES
 
 # A variant is a preset, or PRESET-CHANGE for one of these, whose variants share a stage 1.

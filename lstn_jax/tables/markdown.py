@@ -15,7 +15,7 @@ Our figures are the mean ± the standard deviation over seeds, on the test split
 not run, or not published. The paper's "MSE" is the root, our RMSE, but some rows that it quotes
 from earlier work give the square. A schedule is the steps of stage 1 + stage 2."""
 SCORES = ["method", "paper's MAE", 'paper\'s "MSE"', "our MAE", "our RMSE"]
-SETTING = ["seeds", "schedule", "working size", "hardware"]
+SETTING = ["seed numbers", "schedule", "working size", "hardware"]
 CHANGES = {"no_lst": "without LST", "no_similarity": "without the similarity term"}
 
 
@@ -41,7 +41,7 @@ def render(results: Sequence[Result]) -> str:
     )
     parts += _table(
         "Unfinished or failed runs",
-        ["method", "seeds"],
+        ["method", "seed numbers"],
         (
             [_name(runs[0].variant, runs[0].dataset), _seeds(runs)]
             for runs in alike(run for run in results if not {"test", "validation"} & {*run.metrics})

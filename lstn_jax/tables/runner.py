@@ -25,9 +25,10 @@ def unfinished(runs: Sequence[Run]) -> list[Run]:
     for run in (part for whole in runs for part in (whole.stage1, whole) if part):
         folder = RunFolder(run.folder)
         saved = folder.read("config.json")
-        config = resolve(_config(run), accelerated=False, saved=saved)
+        config = resolve(folder.continued(_config(run), saved), accelerated=False, saved=saved)
         if config.dataset.working_hw is None:  # The data decides these; the run itself checks them.
-            adopt(config, saved, ("dataset.working_hw", "stage1.steps", "stage2.steps"))
+            decided = "dataset.working_hw", "stage1.steps", "stage2.steps", "augment.pasted_share"
+            adopt(config, saved, decided)
         folder.require_same(config.to_dict())
     return [run for run in runs if not _is_finished(run)]
 

@@ -56,7 +56,8 @@ class Adaptation:
             if teacher:
                 spaced = np.linspace(0, length - 1, min(length, self.frames_to_label)).round()
                 write_labels(teacher, frames, spaced.astype(int).tolist(), labels, source.name)
-            ask_for_totals(self._counts(labels), frames, self.run.path / "to_count")
+            if not (to_count := self.run.path / "to_count").exists():
+                ask_for_totals(self._counts(labels), frames, to_count)
             metrics: dict[str, Any] = {
                 "against_teacher": run_experiment(self.config, labels, student)
             }

@@ -19,17 +19,16 @@ from lstn_jax.data.registry import builder_for, clips_for
 from lstn_jax.data.splits import frame_count, hold_out, thin_out
 from lstn_jax.evaluation import Evaluation
 from lstn_jax.files import write_json
-from lstn_jax.models.dinov2 import TILE
-from lstn_jax.models.lstn import REGRESSORS, Lstn, Variables
+from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.models.saved import Model, read_model, save_model
-from lstn_jax.ops.losses import REGRESSION_LOSSES
-from lstn_jax.pictures import draw_summary
-from lstn_jax.settings import one_of, require, resolve
+from lstn_jax.settings import resolve
 from lstn_jax.training import cluster, starting
+from lstn_jax.training.checking import check_model
 from lstn_jax.training.checkpoints import Checkpoint, Checkpoints, has_checkpoint
 from lstn_jax.training.fitting import fit_to_data
 from lstn_jax.training.logs import Logs
 from lstn_jax.training.loop import Trainer
+from lstn_jax.training.outcome import record, save_better
 from lstn_jax.training.run_folder import FORMAT_VERSION, RunFolder
 from lstn_jax.training.scoring import score
 from lstn_jax.training.stages import encoded_crops_file, make_stages
@@ -57,7 +56,7 @@ def run_experiment(
     if init_from:
         config.model.regressor = cluster.on_leader(lambda: starting.regressor(config, given, saved))
     resolved = functools.partial(resolve, accelerated=jax.default_backend() != "cpu", saved=saved)
-    _check_model(resolved(config))  # Before the data, which takes a while.
+    check_model(resolved(config))  # Before the data, which takes a while.
     clips = clips_for(config.dataset, data)
     config = resolved(fit_to_data(config, clips["train"], saved, given))
     builder = builder_for(config.dataset, data, clips=clips)
@@ -93,7 +92,8 @@ def run_experiment(
             )
             if config.keep_better and cluster.on_leader(lambda: initial() is not None):
                 validated = None
-                cluster.on_leader(lambda: _save_better(initial(), model, validation, run))
+                watched = thin_out(validation, MOST_VALIDATION_FRAMES)
+                cluster.on_leader(lambda: save_better(initial(), model, watched, run))
             else:
                 cluster.on_leader(lambda: save_model(model, workdir / "model"))
         split = "test" if score_test and "test" in builder.clips else "validation"
@@ -104,7 +104,7 @@ def run_experiment(
             else:
                 model = _saved_model(model, workdir)
                 scored = score(model, clips.get(split, validation), f"Scoring {split}")
-            metrics = cluster.on_leader(lambda: _record(run, split, scored, training))
+            metrics = cluster.on_leader(lambda: record(run, split, scored, training))
     return metrics
 
 
@@ -117,46 +117,6 @@ def _saved_model(empty: Model, workdir: Path) -> Model:
         working_hw=tuple(cluster.on_leader(lambda: list(saved().working_hw))),  # type: ignore[arg-type]
         finer_for_crowds=cluster.on_leader(lambda: saved().finer_for_crowds),
     )
-
-
-def _save_better(
-    initial: Model | None, trained: Model, validation: list[Clip], run: RunFolder
-) -> None:
-    assert initial
-    model, comparison = starting.better_of(
-        initial, trained, thin_out(validation, MOST_VALIDATION_FRAMES)
-    )
-    write_json(run.path / "metrics.json", {**run.read("metrics.json"), "comparison": comparison})
-    save_model(model, run.path / "model")
-
-
-def _record(
-    run: RunFolder, split: str, scored: Evaluation | None, training: list[Clip]
-) -> dict[str, Any]:
-    assert scored  # The leader's always is.
-    draw_summary(scored, split, run.path / "summary.png")
-    metrics = {**run.read("metrics.json"), split: scored.scores()}
-    metrics[f"{split}_details"] = scored.details()
-    if split == "test":
-        metrics["test_clips"] = scored.scores_by_clip()
-    metrics["constant_guess"] = scored.scores_of_constant(_mean_count(training))
-    write_json(run.path / "metrics.json", metrics)
-    return metrics
-
-
-def _check_model(config: ConfigDict) -> None:
-    require(config, "model.regressor", *one_of(list(REGRESSORS)))
-    require(config, "loss.regression", *one_of(list(REGRESSION_LOSSES)))
-    regressor = config.model.regressor
-    layers = starting.VGG_LAYERS.get(regressor, 0)
-    for name in ("stage1.fixed_layers", "stage2.fixed_layers"):
-        require(config, name, lambda fixed: fixed <= layers, f"at most {layers} for {regressor}")
-    if config.stage1.encoded_crops:
-        require(config, "model.regressor", *one_of(["dinov2"]))
-        require(config, "stage1.crop_hw", lambda size: size == (TILE, TILE), f"{TILE, TILE}")
-    if Lstn(regressor, config.dataset.grid_hw).window > 1:
-        for name in ("augment.close_share", "augment.empty_share"):  # They follow the heads.
-            require(config, name, lambda share: not share, f"0 for {regressor}")
 
 
 def _empty_model(config: ConfigDict, training: list[Clip]) -> Model:
@@ -214,7 +174,3 @@ def _train(
     model = dataclasses.replace(model, variables=end.variables)
     cluster.on_leader(lambda: write_json(run.path / "metrics.json", metrics))
     return model, latest if frame_count(watched) == frame_count(validation) else None
-
-
-def _mean_count(clips: list[Clip]) -> float:
-    return float(np.mean([len(heads) for clip in clips for heads in clip.heads_xy.values()]))

@@ -1,4 +1,4 @@
-"""The settings that a config leaves to the data: the working size, and how long to train."""
+"""The settings that a config leaves to the data: working size, steps and pasting."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -20,6 +20,8 @@ CLEARLY_BETTER = 0.9
 PRICE_OF_TIME = 0.25  # Four times as slow must be 1.4 times as good.
 FRAMES_TRIED = 8
 LEAST_STEPS = 400
+# Pasting makes up for a lack of frames. With plenty, its seams only make a model overcount.
+MOST_PASTED, ENOUGH_FRAMES = 0.7, 400
 
 
 def fit_to_data(
@@ -34,6 +36,9 @@ def fit_to_data(
             )
         )
         config.dataset.working_hw = height, width
+    if config.augment.pasted_share is None:
+        scarcity = max(0, 1 - frame_count(_training(config, clips)) / ENOUGH_FRAMES)
+        config.augment.pasted_share = round(MOST_PASTED * scarcity, 2)
     if per_frame := config.stage1.steps_per_frame:
         training = _training(config, clips)
         has_pairs = any(index + 1 in clip.heads_xy for clip in training for index in clip.heads_xy)

@@ -185,7 +185,7 @@ def _require_people(stage: str, scores: dict[str, float]) -> None:
             f"The model collapsed to an empty map in {stage}: it counts {abs(found):.2f} people in "
             f"{'all' if blind else 'the'} validation frames, which hold {true:.1f} on average. "
             "No model was saved. Train in a new --workdir with a lower "
-            f"--config.{stage}.learning_rate."
+            f"--config.{stage}.learning_rate or, if it was very short, more steps."
         )
 
 

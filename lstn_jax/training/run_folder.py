@@ -15,9 +15,16 @@ from lstn_jax.errors import InputError
 from lstn_jax.files import remove_drafts, write_json
 from lstn_jax.settings import adopt, flatten
 
-FORMAT_VERSION = 2
-# The defaults of `fast` that changed with version 2.
-CHANGED = ("model.", "loss.regression", "optimizer.", "augment.", "stage1.", "stage2.")
+FORMAT_VERSION = 3
+# The defaults of `fast` that have changed since version 1 or 2.
+RECIPE = ("model.", "loss.regression", "loss.sigma_px", "optimizer.", "augment.", "stage")
+# What runs did before these settings existed.
+UNRECORDED = {
+    "optimizer.method": "adam",
+    "augment.sharpness": 0.0,
+    "augment.pasted_share": 0.0,
+    "stage1.hint_weight": 0.0,
+}
 RESULTS = ("checkpoints", "model", "metrics.json", "summary.png")
 
 
@@ -49,9 +56,10 @@ class RunFolder:
                 f"{self.path}: has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade lstn-jax."
             )
-        if version == 1 and saved.get("preset") == config.preset == "fast":
-            config.keep_better = False
-            adopt(config, saved, CHANGED)
+        if version < FORMAT_VERSION and saved.get("preset") == config.preset == "fast":
+            config.keep_better &= version > 1
+            config.update_from_flattened_dict(UNRECORDED)
+            adopt(config, saved, RECIPE)
             logging.info("This run keeps the network and the recipe of the release that began it.")
         return config
 
@@ -62,7 +70,7 @@ class RunFolder:
         differences = [
             f"  {name}: {saved[name]!r} there, {value!r} now"
             for name, value in wanted.items()
-            if name in saved and saved[name] != value
+            if name in saved and saved[name] != value and name != "format_version"
         ]
         if saved and "preset" not in saved:
             raise InputError(f"{self.path}: its config.json is not ours. Choose another --workdir.")

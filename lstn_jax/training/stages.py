@@ -9,13 +9,17 @@ from pathlib import Path
 
 import grain
 import jax
+import numpy as np
 from ml_collections import ConfigDict
 
 from lstn_jax.data import pipeline
 from lstn_jax.data.augment import Augmentation
 from lstn_jax.data.encoded import EncodedCrops
+from lstn_jax.data.hints import cached_hints
 from lstn_jax.files import cache_folder
 from lstn_jax.models.lstn import Lstn, Variables
+from lstn_jax.models.saved import read_model
+from lstn_jax.models.smooth import HINT_CHANNELS
 from lstn_jax.training.loop import Stage
 from lstn_jax.training.optimizer import make_optimizer
 from lstn_jax.training.step import Objective
@@ -34,17 +38,21 @@ def make_stages(
     )
     crops = Augmentation(config.stage1.crop_hw, **config.augment)
     whole_frames = dataclasses.replace(
-        crops, crop_hw=config.dataset.working_hw, zoomed_share=0.0, close_share=0.0
+        crops,
+        crop_hw=config.dataset.working_hw,
+        zoomed_share=0.0,
+        close_share=0.0,
+        pasted_share=0.0,
     )
 
     def first() -> grain.MapDataset:
         if not config.stage1.encoded_crops:
-            return examples(augmentation=crops)
-        encode = jax.jit(functools.partial(module.apply, method="encode"))
+            hints = _hints(config, pairs) if config.stage1.hint_weight else None
+            return examples(augmentation=crops, hints=hints)
         return EncodedCrops(
             examples(augmentation=crops),
             config.stage1.encoded_crops,
-            functools.partial(encode, jax.device_put(variables)),
+            _encoder(module, variables),
             encoded_crops_file(config, pairs),
         ).examples(config.seed)
 
@@ -55,9 +63,26 @@ def make_stages(
     ]
 
 
+def _encoder(module: Lstn, variables: Variables) -> Callable[[np.ndarray], np.ndarray]:
+    encode = jax.jit(functools.partial(module.apply, method="encode"))
+    return functools.partial(encode, jax.device_put(variables))
+
+
+def _hints(config: ConfigDict, pairs: pipeline.TrainingPairs) -> np.ndarray:
+    teacher = read_model("large")
+    frames = (pairs[item].frame for item in range(len(pairs)))
+    # Small, and the same for every run on these frames, so it outlives this one.
+    path = _cache_file(config.dataset, pairs)
+    return cached_hints(frames, _encoder(teacher.module, teacher.variables), HINT_CHANNELS, path)
+
+
 def encoded_crops_file(config: ConfigDict, pairs: pipeline.TrainingPairs) -> Path:
+    return _cache_file(config, pairs)
+
+
+def _cache_file(settings: ConfigDict, pairs: pipeline.TrainingPairs) -> Path:
     """Named for all that it depends on, so that a resumed run finds it, and no other does."""
-    described = json.dumps([config.to_dict(), pairs.fingerprint], sort_keys=True)
+    described = json.dumps([settings.to_dict(), pairs.fingerprint], sort_keys=True)
     return cache_folder() / "encoded" / f"{hashlib.sha256(described.encode()).hexdigest()[:32]}.npy"
 
 
@@ -80,6 +105,7 @@ def _stage(
             own.fixed_layers,
             config.dtype,
             config.loss.crowd_discount,
+            own.get("hint_weight", 0.0),
         ),
         optimizer=make_optimizer(
             steps=own.steps, learning_rate=own.learning_rate, **config.optimizer

@@ -1,20 +1,17 @@
-"""The model that a run starts from, and whether training improved on it."""
+"""The model that a run starts from."""
 
-import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import jax
 from ml_collections import ConfigDict
 
-from lstn_jax.annotations.clip import Clip
 from lstn_jax.errors import InputError
-from lstn_jax.evaluation import evaluate
 from lstn_jax.models.lstn import Lstn, Variables, initial_variables
 from lstn_jax.models.pretrained import DINOV2, RESNET18, VGG16
 from lstn_jax.models.saved import Model, read_model
 
-SHIPPED_WITH = {"pyramid": "fast", "dinov2": "large"}  # By regressor.
+SHIPPED_WITH = {"smooth": "fast", "dinov2": "large"}  # By regressor.
 VGG_LAYERS = {"vgg16": 13, "csrnet": 10}
 
 
@@ -32,13 +29,10 @@ def given_model(name: str | None, recorded: str | None) -> tuple[Model | None, s
 
 
 def regressor(config: ConfigDict, given: Model | None, saved: Mapping[str, Any]) -> str:
-    """The config's; but `fast` goes on with a `light` model, which is its earlier network."""
+    """The config's; but `fast` goes on with a model of one of its earlier networks."""
     begun_with = given.module.regressor_name if given else saved["model"]["regressor"]
-    return (
-        "light"
-        if (begun_with, config.model.regressor) == ("light", "pyramid")
-        else config.model.regressor
-    )
+    earlier = config.model.regressor == "smooth" and begun_with in ("light", "pyramid")
+    return begun_with if earlier else config.model.regressor
 
 
 def shipped_model(config: ConfigDict) -> Model | None:
@@ -67,21 +61,3 @@ def first_weights(config: ConfigDict, module: Lstn, initial: Model | None) -> Va
         imagenet = VGG16.parameters()
         own["regressor"]["trunk"] = {layer: imagenet[layer] for layer in own["regressor"]["trunk"]}
     return variables
-
-
-def better_of(
-    initial: Model, trained: Model, clips: Sequence[Clip]
-) -> tuple[Model, dict[str, Any]]:
-    """One of them, and the comparison on these held-out frames.
-
-    Over a few frames, misses and false people can cancel in a total by luck. So training loses
-    only if it finds people no better region by region either.
-    """
-    comparison: dict[str, Any] = {}
-    for name, model in {"before": initial, "after": trained}.items():
-        scored = evaluate(model, clips)
-        comparison[name] = {**scored.scores(), "by_region": float(scored.game[:, -1].mean())}
-    before, after = comparison["before"], comparison["after"]
-    worse = after["mae"] > before["mae"] and after["by_region"] >= before["by_region"]
-    comparison["kept"] = "before" if worse else "after"
-    return dataclasses.replace(initial, roi=trained.roi) if worse else trained, comparison

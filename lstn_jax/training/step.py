@@ -14,7 +14,7 @@ from jax import Array, lax
 from lstn_jax.data.augment import Example
 from lstn_jax.models.layers import Mode
 from lstn_jax.models.lstn import Lstn, Variables
-from lstn_jax.ops.losses import REGRESSION_LOSSES, warp_error
+from lstn_jax.ops.losses import REGRESSION_LOSSES, hint_error, warp_error
 
 AXIS = "devices"
 
@@ -41,6 +41,7 @@ class Objective:
         fixed_layers: How many of the trunk's first convolutions do not train.
         crowd_discount: A crop of N people weighs (1 + N / 4) to minus this power. Without it,
             dense crowds rule the loss, and the network learns to see one in any clutter.
+        hint_weight: That of the regressor's error at imitating the batch's `hints`.
     """
 
     regression: str
@@ -48,11 +49,13 @@ class Objective:
     fixed_layers: int = 0
     dtype: str = "float32"
     crowd_discount: float = 0.0
+    hint_weight: float = 0.0
 
     def trainable(self, variables: Variables) -> Parameters:
         fixed = [f"regressor/trunk/conv{layer + 1}/" for layer in range(self.fixed_layers)]
         fixed += ["regressor/encoder/"]  # It never trains.
         fixed += ["lst/"] if self.lst_weight is None else []
+        fixed += [] if self.hint_weight else ["regressor/hint/"]
         parameters = flatten_dict(variables["params"], sep="/")
         return {path: p for path, p in parameters.items() if not path.startswith(tuple(fixed))}
 
@@ -69,13 +72,16 @@ def train_step(
     """`batch` is this device's share: an `Example` of JAX arrays."""
     real = batch.real
     mode = Mode(None if frozen_norm else real, AXIS, objective.fixed_layers, objective.dtype)
-    shares = real / lax.psum(real.sum(), AXIS)  # The 1 / T of Eq. 3 and 6, with padding left out.
+    # The 1 / T of Eq. 3 and 6, with padding left out.
+    shares = equal_shares = real / lax.psum(real.sum(), AXIS)
+    mutable = ["batch_stats", "intermediates"] if objective.hint_weight else ["batch_stats"]
     if objective.crowd_discount:
-        shares *= (1 + batch.target.sum(axis=(1, 2)) / 4) ** -objective.crowd_discount
+        shares = shares * (1 + batch.target.sum(axis=(1, 2)) / 4) ** -objective.crowd_discount
 
     def this_devices_loss(trainable: Parameters) -> tuple[Array, tuple[Losses, Any]]:
         variables = _with_parameters(state.variables, trainable)
-        density, updated = module.apply(variables, batch.frame, mode, mutable=["batch_stats"])
+        updated: Any
+        density, updated = module.apply(variables, batch.frame, mode, mutable=mutable)
         density *= batch.counted
         regression = shares @ REGRESSION_LOSSES[objective.regression](density, batch.target)
         total, warp = regression, jnp.zeros(())
@@ -83,6 +89,9 @@ def train_step(
             warped = jnp.asarray(module.apply(variables, density, method="warp")) * batch.counted
             warp = shares @ warp_error(warped, batch.next_target, batch.similarity)
             total = regression + objective.lst_weight * warp  # Eq. 8
+        if objective.hint_weight:
+            (guess,) = updated.pop("intermediates")["regressor"]["hints"]
+            total += objective.hint_weight * (equal_shares @ hint_error(guess, batch.hints))
         return total, (Losses(total, regression, warp), updated)
 
     trainable = objective.trainable(state.variables)

@@ -49,6 +49,12 @@ def test_size_and_black_bars_hardly_change_the_count(shipped, scenes, change):
     assert changed == pytest.approx(plain, rel=0.1)
 
 
+def test_moving_the_picture_a_few_pixels_hardly_changes_the_count(shipped, scenes):
+    for frame, people in scenes:
+        moved = (np.pad(frame, ((n, 0), (n, 0), (0, 0)), "edge")[:480, :640] for n in range(4))
+        assert np.std([shipped.count(pixels).count for pixels in moved]) < 0.2 + 0.02 * people
+
+
 @pytest.mark.parametrize("level", [0, 128, 255])
 def test_the_network_itself_finds_nobody_in_a_flat_frame(shipped, level):
     assert shipped._predictor(np.full((1, 480, 640, 3), level, np.uint8)).sum() < 0.5

@@ -63,6 +63,16 @@ def test_recolouring_only_swaps_channels():
     assert {tuple(e.frame[0, 0]) for e in recoloured} == set(itertools.permutations((10, 20, 30)))
 
 
+def test_sharpness_varies_both_ways_and_keeps_the_brightness():
+    frame = np.random.default_rng(0).integers(100, 156, (96, 128, 3), np.uint8)
+    varied = examples(
+        one_white_head()._replace(frame=frame), Augmentation((96, 128), sharpness=0.5)
+    )
+    means, contrasts = np.transpose([(e.frame.mean(), e.frame.std() / frame.std()) for e in varied])
+    np.testing.assert_allclose(means, frame.mean(), atol=0.1)
+    assert 0.5 < contrasts.min() < 0.7 and 1.3 < contrasts.max() < 1.5
+
+
 def test_padding_around_a_small_frame_is_not_counted():
     for example in examples(one_white_head(), Augmentation((128, 160)), 4):
         assert example.counted.sum() == 12 * 16

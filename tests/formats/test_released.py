@@ -3,6 +3,7 @@
 Their weights repeat, so that they pack small. Checkpoints are still at version 1.
 """
 
+import json
 import shutil
 import tarfile
 from pathlib import Path
@@ -13,12 +14,14 @@ import optax
 import pytest
 
 from lstn_jax import CrowdCounter
+from lstn_jax.config_files import load_config
 from lstn_jax.data.generated.fdst_layout import write_fdst
 from lstn_jax.inference.predictor import Predictor
 from lstn_jax.main import main
 from lstn_jax.models.saved import read_model
 from lstn_jax.training.checkpoints import Checkpoints
 from lstn_jax.training.optimizer import make_optimizer
+from lstn_jax.training.run_folder import RunFolder
 from lstn_jax.training.step import Objective
 
 FRAMES = (np.arange(48 * 64 * 3) % 251).astype(np.uint8).reshape(1, 48, 64, 3)
@@ -81,3 +84,10 @@ def test_fast_goes_on_with_the_network_of_a_version_1_run(version1, tmp_path, mo
 def test_a_version_2_model_counts_as_it_did(tmp_path):
     counter = CrowdCounter.load(unpack("version2", tmp_path))
     assert counter.count(FRAMES[0]).count == pytest.approx(93.0911, abs=1e-3)
+
+
+def test_a_version_2_run_keeps_its_network_and_optimizer():
+    saved = json.loads(Path(__file__).with_name("version2_config.json").read_text())
+    config = RunFolder(Path()).continued(load_config("configs/custom.py"), saved)
+    assert (config.model.regressor, config.optimizer.method) == ("pyramid", "adam")
+    assert (config.stage1.steps, config.augment.sharpness, config.keep_better) == (508, 0, True)

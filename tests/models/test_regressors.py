@@ -1,12 +1,14 @@
 import jax
 import numpy as np
 import pytest
+import scipy.signal
 from safetensors.numpy import save_file
 
 from lstn_jax.errors import InputError
 from lstn_jax.models import pretrained
 from lstn_jax.models.layers import BatchNorm, Mode
 from lstn_jax.models.lstn import REGRESSORS
+from lstn_jax.models.smooth import halved
 from lstn_jax.models.vgg16 import WIDTHS, Trunk, Vgg16, max_pool
 
 
@@ -36,6 +38,14 @@ def test_pooling_matches_xlas_own():
     x = np.random.default_rng(0).normal(size=(2, 4, 6, 3)).astype(np.float32)
     expected = jax.lax.reduce_window(x, -np.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
     np.testing.assert_array_equal(max_pool(x), expected)
+
+
+@pytest.mark.parametrize("size", [(6, 8), (5, 7), (1, 1)])
+def test_halving_is_scipys_blur_at_every_other_place(size):
+    x = np.random.default_rng(0).normal(size=(1, *size, 2)).astype(np.float32)
+    kernel = np.outer([1, 3, 3, 1], [1, 3, 3, 1])[None, ..., None] / 64
+    expected = scipy.signal.convolve(x, kernel)[:, 2 : size[0] + 2 : 2, 2 : size[1] + 2 : 2]
+    np.testing.assert_allclose(halved(x), expected, atol=1e-6)
 
 
 def test_batch_norm_takes_its_statistics_from_the_real_examples_of_all_devices():

@@ -53,7 +53,7 @@ def finished(tmp_path_factory):
     plain = ["--config=synthetic.py", "--config.seed=1", "--config.stage2.steps=0", "--skip_test"]
     with pytest.MonkeyPatch.context() as patch:
         patch.setitem(REGRESSORS, "linear", Linear)
-        patch.setattr("lstn_jax.training.experiment.draw_summary", lambda *args: None)  # Slow.
+        patch.setattr("lstn_jax.training.outcome.draw_summary", lambda *args: None)  # Slow.
         assert main(["train", *plain, f"--workdir={first}", *FLAGS]) == 0
         weights = read_model(first).fingerprint()
         assert tables(folder) == 0

@@ -1,8 +1,9 @@
 import pytest
 
+from lstn_jax.config_files import load_config
 from lstn_jax.files import write_json
 from lstn_jax.main import main
-from lstn_jax.settings import load_config, resolve
+from lstn_jax.settings import resolve
 
 
 def write_run(grid, variant, seed, mae, *, start="a", **overrides):

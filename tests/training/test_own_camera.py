@@ -10,6 +10,7 @@ import pytest
 from lstn_jax import CrowdCounter, InputError
 from lstn_jax.annotations.own.folder import read_own
 from lstn_jax.annotations.own.totals import read_totals
+from lstn_jax.config_files import load_config
 from lstn_jax.data.generated import generate_clip
 from lstn_jax.files import cache_folder
 from lstn_jax.main import main
@@ -17,8 +18,8 @@ from lstn_jax.models import dinov2
 from lstn_jax.models.convlstm import ConvLstm
 from lstn_jax.models.lstn import REGRESSORS
 from lstn_jax.models.saved import read_model
-from lstn_jax.settings import load_config, resolve
-from lstn_jax.training import starting
+from lstn_jax.settings import resolve
+from lstn_jax.training import outcome
 from lstn_jax.training.fitting import fit_to_data
 from lstn_jax.video.images import to_jpeg
 from tests.training.runs import TINY, contents
@@ -118,6 +119,7 @@ def test_the_size_and_the_schedule_follow_the_data_and_then_the_run():
     assert few.dataset.working_hw == (160, 288)  # Its own shape, at most three times as large.
     many = fitted(50, {"dataset": {"working_hw": [80, 144]}})
     assert many.dataset.working_hw == (80, 144)
+    assert few.augment.pasted_share > many.augment.pasted_share > 0
     assert few.stage1.steps < many.stage1.steps
 
 
@@ -126,9 +128,7 @@ def test_the_better_model_is_kept(spoilt):
     good, bad = read_model("fast"), read_model("fast")
     bad.variables["params"]["regressor"]["density"]["bias"] += 2
     models = (bad, good) if spoilt == "before" else (good, bad)
-    kept, comparison = starting.better_of(
-        *models, [generate_clip(0, frames=2, frame_hw=(480, 640))]
-    )
+    kept, comparison = outcome.better_of(*models, [generate_clip(0, frames=2, frame_hw=(480, 640))])
     assert kept.fingerprint() == good.fingerprint() and comparison["kept"] != spoilt
 
 

@@ -1,13 +1,17 @@
+from unittest import mock
+
 import jax
+import jax.numpy as jnp
 import numpy as np
 import optax
 import pytest
+from flax import linen as nn
 from flax.traverse_util import flatten_dict
 
 from lstn_jax.data.augment import Example
 from lstn_jax.data.pipeline import stack
 from lstn_jax.models import vgg16
-from lstn_jax.models.lstn import Lstn, initial_variables
+from lstn_jax.models.lstn import REGRESSORS, Lstn, initial_variables
 from lstn_jax.training.step import Objective, State, parallel_step
 
 LIGHT = Lstn("light", (1, 2))
@@ -69,6 +73,25 @@ def test_cells_outside_the_region_teach_nothing(light):
         state, batch._replace(counted=nothing > 0, target=nothing, next_target=nothing)
     )
     assert losses.total == 0
+
+
+def test_hints_add_their_weighted_error_and_train_the_layer_that_guesses_them():
+    class Guesser(nn.Module):
+        @nn.compact
+        def __call__(self, frames, mode):
+            ones = jnp.ones((len(frames), 2, 2, 1))
+            self.sow("intermediates", "hints", nn.Dense(3, name="hint")(ones * 0))
+            return jnp.ones((len(frames), 4, 4))
+
+    hints = np.broadcast_to(np.float32([0.5, 2, 2, 2]), (2, 2, 4))
+    batch = stack([example._replace(hints=hints) for example in random_examples(5)], 8)
+    with mock.patch.dict(REGRESSORS, guesser=Guesser):
+        objective = Objective("squared", crowd_discount=1, hint_weight=3)
+        state, step = start(Lstn("guesser", (1, 2)), objective, optax.sgd(1.0))
+        state, losses = step(state, batch)
+    assert losses.total - losses.regression == pytest.approx(3 * 0.5 * 2**2)
+    assert list(state.variables) == ["params"]
+    np.testing.assert_allclose(flat(state)["params/regressor/hint/bias"], 2, rtol=1e-6)
 
 
 def test_the_ten_fixed_layers_do_not_change_by_a_bit(monkeypatch):
