@@ -59,7 +59,7 @@ def test_the_pages_regressor_trains_on_its_dataset_and_loads_only_once_registere
     assert main([word for word in count if not word.startswith("--register")]) == 2
     assert "'patches'" in capsys.readouterr().err
     assert main([*count, "--every_frame"]) == 0
-    with Path("counts.csv").open() as file:
+    with Path("station.csv").open() as file:
         counts = [float(row["count"]) for row in csv.DictReader(file)]
     assert np.mean(counts) - 1 == pytest.approx(test["bias"], abs=0.01)
 
