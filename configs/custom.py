@@ -4,6 +4,7 @@ lstn train --config=configs/custom.py --data=DIR --workdir=RUN
 """
 
 from ml_collections import ConfigDict
+from ml_collections.config_dict import placeholder
 
 from lstn_jax.presets import make_config
 
@@ -13,7 +14,7 @@ def get_config(preset: str = "fast") -> ConfigDict:
     if preset == "fast":  # The data decides its working size, and how much to paste.
         config = make_config(preset, name="custom", options=options)
         config.stage1.steps_per_frame = 6
-        config.augment.pasted_share = None
+        config.augment.pasted_share = placeholder(float)
     else:
         config = make_config(preset, name="custom", working_hw=(480, 640), options=options)
     config.keep_better = True

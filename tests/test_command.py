@@ -6,6 +6,7 @@ import av
 import numpy as np
 import pytest
 
+from lstn_jax import InputError
 from lstn_jax.config_files import load_config
 from lstn_jax.data.generated import generate_clip
 from lstn_jax.main import COMMANDS, main
@@ -71,6 +72,14 @@ def test_overrides_are_read_as_people_type_them():
     config = load_config("configs/mall.py", {**typed, "stage2.learning_rate": "1E-5"})
     assert (config.loss.use_similarity, config.loss.lst_weight) == (False, 1.0)
     assert (config.stage1.crop_hw, config.stage2.learning_rate) == ((64, 32), 1e-5)
+
+
+@pytest.mark.parametrize("name", ["augment.pasted_share", "stage1.frozen_norm_share"])
+def test_a_share_that_is_left_open_takes_a_number_and_only_for_that_config(name):
+    assert load_config("configs/custom.py", {name: "1"})[name] == 1
+    assert load_config("configs/custom.py")[name] is None
+    with pytest.raises(InputError, match="type float"):
+        load_config("configs/custom.py", {name: "half"})
 
 
 def test_hardware_decides_only_what_neither_the_user_nor_the_run_so_far_has():

@@ -10,7 +10,7 @@ from typing import Any
 from natsort import natsorted
 
 from lstn_jax.settings import flatten
-from lstn_jax.training.run_folder import RunFolder
+from lstn_jax.training.run_folder import UNRECORDED, RunFolder
 
 ORIGIN = "origin.json"  # The hardware that trained a run, and the settings of its shared stage 1.
 STAGE2_ONLY = ("stage2.", "loss.lst_weight", "loss.use_similarity")
@@ -38,10 +38,11 @@ class Result:
 
     def recipe(self, *ignored: str) -> str:
         """Equal for runs that differ in nothing but their seed, and these settings."""
-        left_out = ("seed", "init_from", *ignored)
+        left_out = ("seed", "init_from", "format_version", *ignored)
         if not self.settings["stage2.steps"]:
             left_out += STAGE2_ONLY
-        kept = {key: value for key, value in self.settings.items() if not key.startswith(left_out)}
+        settings = {**UNRECORDED, **self.settings}
+        kept = {key: value for key, value in settings.items() if not key.startswith(left_out)}
         return json.dumps(kept, sort_keys=True)
 
 

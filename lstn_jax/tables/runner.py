@@ -26,9 +26,11 @@ def unfinished(runs: Sequence[Run]) -> list[Run]:
         folder = RunFolder(run.folder)
         saved = folder.read("config.json")
         config = resolve(folder.continued(_config(run), saved), accelerated=False, saved=saved)
-        if config.dataset.working_hw is None:  # The data decides these; the run itself checks them.
-            decided = "dataset.working_hw", "stage1.steps", "stage2.steps", "augment.pasted_share"
-            adopt(config, saved, decided)
+        # The data decides these; the run itself checks them.
+        if config.dataset.working_hw is None:
+            adopt(config, saved, ("dataset.working_hw", "stage1.steps", "stage2.steps"))
+        if config.augment.pasted_share is None:
+            adopt(config, saved, ("augment.pasted_share",))
         folder.require_same(config.to_dict())
     return [run for run in runs if not _is_finished(run)]
 
@@ -72,10 +74,15 @@ def _attempt(run: Run, data: Path) -> bool:
 
 def _config(run: Run) -> ConfigDict:
     config = run.config.copy_and_resolve_references()
-    if run.stage1:  # One schedule for both stages, even if the hardware has changed between them.
+    if (
+        run.stage1
+    ):  # One schedule and recipe for both stages, even on new hardware or a new release.
+        folder = RunFolder(run.stage1.folder)
+        first = folder.read("config.json")
         if config.schedule == "auto":
-            first = RunFolder(run.stage1.folder).read("config.json")
             config.schedule = first.get("schedule", "auto")
+        config = folder.continued(config, first)
+        adopt(config, run.config.to_dict(), ("stage1.steps", *STAGE2_ONLY))
     elif config.stage2.steps == 0:  # What a stage 1 never reads is no reason to refuse it.
         adopt(config, RunFolder(run.folder).read("config.json"), STAGE2_ONLY)
         config.stage2.steps = 0

@@ -49,8 +49,7 @@ def run_experiment(
     saved = cluster.on_leader(lambda: run.read("config.json"))
     config = run.continued(config, saved)
     begun = (workdir / "model").exists() or has_checkpoint(workdir / "checkpoints")
-    recorded = saved.get("init_from") if begun else None
-    load_given = functools.cache(lambda: starting.given_model(init_from, recorded))
+    load_given = functools.cache(lambda: starting.given_model(init_from, saved if begun else {}))
     fingerprint = cluster.on_leader(lambda: load_given()[1])
     given = load_given()[0] if cluster.is_leader() else None
     if init_from:
@@ -111,8 +110,10 @@ def run_experiment(
 def _saved_model(empty: Model, workdir: Path) -> Model:
     """On every host, though only the leader has its folder."""
     saved = functools.cache(lambda: read_model(workdir))
+    regressor = cluster.on_leader(lambda: saved().module.regressor_name)
     return dataclasses.replace(
         empty,
+        module=Lstn(regressor, empty.module.grid_hw),  # `keep_better` may have kept another.
         variables=cluster.on_leader(lambda: saved().variables),
         working_hw=tuple(cluster.on_leader(lambda: list(saved().working_hw))),  # type: ignore[arg-type]
         finer_for_crowds=cluster.on_leader(lambda: saved().finer_for_crowds),

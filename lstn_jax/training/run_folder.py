@@ -17,7 +17,10 @@ from lstn_jax.settings import adopt, flatten
 
 FORMAT_VERSION = 3
 # The defaults of `fast` that have changed since version 1 or 2.
-RECIPE = ("model.", "loss.regression", "loss.sigma_px", "optimizer.", "augment.", "stage")
+RECIPE = (
+    *("model.", "optimizer.", "augment.", "stage"),
+    *("loss.regression", "loss.sigma_px", "loss.crowd_discount"),
+)
 # What runs did before these settings existed.
 UNRECORDED = {
     "optimizer.method": "adam",

@@ -15,7 +15,7 @@ from ml_collections import ConfigDict
 from lstn_jax.data import pipeline
 from lstn_jax.data.augment import Augmentation
 from lstn_jax.data.encoded import EncodedCrops
-from lstn_jax.data.hints import cached_hints
+from lstn_jax.data.hints import Encode, cached_hints
 from lstn_jax.files import cache_folder
 from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.models.saved import read_model
@@ -63,17 +63,24 @@ def make_stages(
     ]
 
 
-def _encoder(module: Lstn, variables: Variables) -> Callable[[np.ndarray], np.ndarray]:
+def _encoder(module: Lstn, variables: Variables) -> Encode:
     encode = jax.jit(functools.partial(module.apply, method="encode"))
     return functools.partial(encode, jax.device_put(variables))
 
 
 def _hints(config: ConfigDict, pairs: pipeline.TrainingPairs) -> np.ndarray:
-    teacher = read_model("large")
-    frames = (pairs[item].frame for item in range(len(pairs)))
-    # Small, and the same for every run on these frames, so it outlives this one.
-    path = _cache_file(config.dataset, pairs)
-    return cached_hints(frames, _encoder(teacher.module, teacher.variables), HINT_CHANNELS, path)
+    @functools.cache
+    def encoder() -> Encode:  # Only if they are not cached: it needs a download.
+        teacher = read_model("large")
+        return _encoder(teacher.module, teacher.variables)
+
+    return cached_hints(
+        lambda item: pairs[item].frame,
+        len(pairs),
+        lambda tiles: encoder()(tiles),
+        HINT_CHANNELS,
+        _cache_file(config.dataset, pairs),  # Small, and alike for every run on these frames.
+    )
 
 
 def encoded_crops_file(config: ConfigDict, pairs: pipeline.TrainingPairs) -> Path:

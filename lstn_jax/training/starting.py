@@ -11,21 +11,27 @@ from lstn_jax.models.lstn import Lstn, Variables, initial_variables
 from lstn_jax.models.pretrained import DINOV2, RESNET18, VGG16
 from lstn_jax.models.saved import Model, read_model
 
-SHIPPED_WITH = {"smooth": "fast", "dinov2": "large"}  # By regressor.
+SHIPPED_WITH = {"smooth": "fast", "pyramid": "fast", "dinov2": "large"}  # By regressor.
 VGG_LAYERS = {"vgg16": 13, "csrnet": 10}
 
 
-def given_model(name: str | None, recorded: str | None) -> tuple[Model | None, str | None]:
-    """`--init_from` and its fingerprint. A run that has its own weights can do without it."""
+def given_model(name: str | None, begun: Mapping[str, Any]) -> tuple[Model | None, str | None]:
+    """`--init_from` and its fingerprint.
+
+    `begun` is the settings of a run that has its own weights. It goes on though that model is gone,
+    or was the `fast` of an earlier release.
+    """
     if not name:
         return None, None
+    recorded = begun.get("init_from")
     try:
         model = read_model(name)
     except InputError:
         if recorded:
             return None, recorded
         raise
-    return model, model.fingerprint()
+    replaced = recorded and name == "fast" and begun["model"]["regressor"] == "pyramid"
+    return model, recorded if replaced else model.fingerprint()
 
 
 def regressor(config: ConfigDict, given: Model | None, saved: Mapping[str, Any]) -> str:
@@ -44,8 +50,9 @@ def shipped_model(config: ConfigDict) -> Model | None:
 def first_weights(config: ConfigDict, module: Lstn, initial: Model | None) -> Variables:
     if initial and initial.module.regressor_name != module.regressor_name:
         raise InputError(
-            f"--init_from is a {initial.module.regressor_name} model, and this run trains "
-            f"{module.regressor_name}. Choose a preset with the same regressor."
+            f"This run trains {module.regressor_name}, and would start from a "
+            f"{initial.module.regressor_name} model. Choose a preset and an --init_from with the "
+            "same regressor, in a new --workdir."
         )
     if initial and initial.module.grid_hw == module.grid_hw:
         return initial.variables

@@ -3,6 +3,7 @@
 Their weights repeat, so that they pack small. Checkpoints are still at version 1.
 """
 
+import contextlib
 import json
 import shutil
 import tarfile
@@ -16,10 +17,11 @@ import pytest
 from lstn_jax import CrowdCounter
 from lstn_jax.config_files import load_config
 from lstn_jax.data.generated.fdst_layout import write_fdst
+from lstn_jax.files import write_json
 from lstn_jax.inference.predictor import Predictor
 from lstn_jax.main import main
 from lstn_jax.models.saved import read_model
-from lstn_jax.training.checkpoints import Checkpoints
+from lstn_jax.training.checkpoints import Checkpoint, Checkpoints
 from lstn_jax.training.optimizer import make_optimizer
 from lstn_jax.training.run_folder import RunFolder
 from lstn_jax.training.step import Objective
@@ -91,3 +93,25 @@ def test_a_version_2_run_keeps_its_network_and_optimizer():
     config = RunFolder(Path()).continued(load_config("configs/custom.py"), saved)
     assert (config.model.regressor, config.optimizer.method) == ("pyramid", "adam")
     assert (config.stage1.steps, config.augment.sharpness, config.keep_better) == (508, 0, True)
+
+
+@pytest.mark.parametrize("flags", [[], ["--init_from=fast"]])
+def test_a_version_2_run_that_began_from_the_fast_of_its_day_ends_with_the_better_model(
+    tmp_path, monkeypatch, capsys, flags
+):
+    monkeypatch.setattr("lstn_jax.training.loop.Trainer.train", lambda _, stages, start: start)
+    write_fdst(tmp_path / "data", videos=4, frames=2, sizes_hw=((72, 128),) * 2)
+    run, old = tmp_path / "run", read_model(unpack("version2", tmp_path / "old"))
+    saved = json.loads(Path(__file__).with_name("version2_config.json").read_text())
+    del saved["dataset"]
+    write_json(run / "config.json", {**saved, "init_from": old.fingerprint() if flags else None})
+    command = [
+        *("--config=configs/fdst.py:fast", f"--data={tmp_path}/data", f"--workdir={run}", *flags),
+        *("--config.dataset.working_hw=(72,128)", "--config.keep_better=True", "--skip_test"),
+    ]
+    assert main(command) == 2  # With no checkpoint, its first weights are gone.
+    assert "--workdir" in capsys.readouterr().err
+    with contextlib.closing(Checkpoints(run / "checkpoints")) as checkpoints:
+        checkpoints.save(Checkpoint(0, old.variables, [np.zeros(())], {}))
+    assert main(command) == 0
+    assert read_model(run).fingerprint() == read_model("fast").fingerprint()

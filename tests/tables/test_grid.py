@@ -3,11 +3,13 @@
 import json
 import shutil
 import signal
+from pathlib import Path
 
 import pytest
 from flax import linen as nn
 
 from lstn_jax.errors import TrainingFailed
+from lstn_jax.files import write_json
 from lstn_jax.main import main
 from lstn_jax.models.layers import INFERENCE, Density, space_to_depth
 from lstn_jax.models.lstn import REGRESSORS
@@ -154,3 +156,17 @@ def test_a_mistake_is_named_and_writes_nothing(flags, expected, tmp_path, monkey
     assert main(["tables", *flags.split()]) == 2
     assert expected in capsys.readouterr().err
     assert not list(tmp_path.iterdir())
+
+
+def test_a_stage_2_keeps_the_recipe_of_a_stage_1_from_an_earlier_release(tmp_path, monkeypatch):
+    seen = []
+    monkeypatch.setattr(runner, "run_experiment", lambda config, *_, **__: seen.append(config))
+    saved = json.loads((Path(__file__).parents[1] / "formats/version2_config.json").read_text())
+    del saved["dataset"], saved["keep_better"]
+    saved["stage2"]["steps"] = 0
+    write_json(tmp_path / "synthetic/fast-stage1/seed0/config.json", saved)
+    grid = ["--datasets=synthetic", "--variants=fast-no_lst", "--seeds=0"]
+    main(["tables", f"--workdir={tmp_path}", *grid])
+    second = seen[1]
+    assert (second.optimizer.method, second.augment.sharpness) == ("adam", 0)
+    assert (second.stage1.steps, second.stage2.steps, second.loss.lst_weight) == (0, 40, 0)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from lstn_jax.config_files import load_config
@@ -63,3 +65,13 @@ def test_an_ablation_is_paired_only_with_the_same_stage_1_and_steps(tmp_path, ta
     write_run(tmp_path, "fast-no_lst", 3, 9.0, **ablated, **{"stage2.steps": "8"})
     (row,) = [line for line in tables()["Ablations, seed by seed"].splitlines() if "Mall" in line]
     assert row.startswith("| Mall: fast without LST | +0.200 ± 0.424 | +0.500, -0.100 | 0, 1 |")
+
+
+def test_runs_of_one_recipe_are_averaged_though_two_releases_recorded_them(tmp_path, tables):
+    for seed, mae in enumerate([1.0, 3.0]):
+        write_run(tmp_path, "paper", seed, mae)
+    earlier = tmp_path / "mall/paper/seed0/config.json"
+    settings = json.loads(earlier.read_text())
+    del settings["optimizer"]["method"], settings["augment"]["sharpness"]
+    write_json(earlier, {**settings, "format_version": 2})
+    assert "| 2.00 ± 1.41 |" in tables()["Table 4: Mall"]
