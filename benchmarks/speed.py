@@ -23,11 +23,8 @@ from lstn_jax.parallel import usable_cores
 FRAME_HW, VIDEO_FRAMES = (480, 640), 3000
 ACCURATE_FRAMES = 200  # 20 s of the video.
 REGRESSORS = {"fast": "smooth", "accurate": "resnet18", "paper": "vgg16"}
-TRAINING = {
-    "fast": (8, 256),
-    "accurate": (8, 256),
-    "paper": (5, 256),
-}  # The batch, and the side of a crop.
+# The batch, and the side of a crop.
+TRAINING = {"fast": (8, 256), "accurate": (8, 256), "paper": (5, 256)}
 
 
 def frames(count=1, size_hw=FRAME_HW):
@@ -121,19 +118,21 @@ def our_network(folder):
 def our_step(preset, folder):
     runtime.configure()
     import jax
-    import optax
 
     from lstn_jax.data.augment import Example
     from lstn_jax.data.pipeline import stack
     from lstn_jax.models.saved import read_model
-    from lstn_jax.presets import PRESETS
+    from lstn_jax.presets import make_config
+    from lstn_jax.training.optimizer import make_optimizer
     from lstn_jax.training.step import Objective, State, parallel_step
 
     (size, side), model = TRAINING[preset], read_model(folder)
     cells, real = np.zeros((side // 8, side // 8), np.float32), np.ones((), np.float32)
     pixels = frames(size, (side, side))
     batch = stack([Example(frame, cells == 0, cells, cells, cells, real) for frame in pixels], 1)
-    objective, optimizer = Objective(PRESETS[preset]["loss"]["regression"]), optax.adam(1e-5)
+    config = make_config(preset)
+    objective = Objective(config.loss.regression)
+    optimizer = make_optimizer(steps=100, learning_rate=1e-5, **config.optimizer)
     step = parallel_step(
         module=model.module, objective=objective, optimizer=optimizer, frozen_norm=False
     )

@@ -113,7 +113,8 @@ def main(argv: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except OSError as error:
-        print(f"lstn: error: {error}. Check the path, its rights and free space.", file=sys.stderr)
+        fault = f"{error.filename}: {error.strerror}" if error.filename else error
+        print(f"lstn: error: {fault}. Check the path, its rights and free space.", file=sys.stderr)
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     return 2

@@ -79,6 +79,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "convlstm": _baseline("convlstm", 1, 1e-3, 48, steps=800),
     "biconvlstm": _baseline("biconvlstm", 1, 1e-3, 48, steps=400),
 }
+PRESETS["fast"]["stage1"]["frozen_norm_share"] = None  # `resolve` decides.
 PRESETS["fast"]["optimizer"]["method"] = "muon"
 PRESETS["fast"]["augment"] = {**STRONG, "sharpness": 0.5}
 CONVLSTM_HW = (128, 160)  # It takes 9 MFLOP a pixel.
@@ -137,6 +138,6 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
         }
     )
     config.update(ConfigDict(PRESETS[preset]))
-    if preset == "fast":
-        config.stage1.frozen_norm_share = placeholder(float)  # `resolve` decides.
+    if config.stage1.frozen_norm_share is None:  # With a type, so that a flag can set it.
+        config.stage1.frozen_norm_share = placeholder(float)
     return config

@@ -49,7 +49,7 @@ def run(args: argparse.Namespace) -> None:
     suggestions = suggest(sources, CrowdCounter.load(args.model), args.out, args.frames)
     for_cvat = write_cvat(suggestions, args.out)
     for each in suggestions:
-        print(f"{each.image.name}{len(each.heads_xy):6} points  {each.reason}")
+        print(f"{each.image.name}  points: {len(each.heads_xy):<6}{each.reason}")
     print(
         f"\n{len(suggestions)} model-labelled frames are in {args.out}. Correct their points, or "
         f"mark them `{CONFIRMED}`: an untouched frame is not used.\n"

@@ -118,15 +118,15 @@ def batches(
 
 
 def _blank(like: Example) -> Example:
+    """Its `real` is 0."""
     return Example._make(map(np.zeros_like, like))
 
 
 def stack(examples: Sequence[Example], devices: int) -> Example:
-    """To [devices, examples on each, ...], padded with zeros, whose `real` is 0."""
-    padding = [_blank(examples[0])] * (-len(examples) % devices)
+    """To [devices, examples on each, ...]."""
     return Example._make(
         np.stack(parts).reshape(devices, -1, *parts[0].shape)
-        for parts in zip(*examples, *padding, strict=True)
+        for parts in zip(*examples, strict=True)
     )
 
 

@@ -1,5 +1,6 @@
 from unittest import mock
 
+import grain
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,7 +10,7 @@ from flax import linen as nn
 from flax.traverse_util import flatten_dict
 
 from lstn_jax.data.augment import Example
-from lstn_jax.data.pipeline import stack
+from lstn_jax.data.pipeline import batches
 from lstn_jax.models import vgg16
 from lstn_jax.models.lstn import REGRESSORS, Lstn, initial_variables
 from lstn_jax.training.step import Objective, State, parallel_step
@@ -29,6 +30,11 @@ def random_examples(count):
         )
         for _ in range(count)
     ]
+
+
+def stack(examples, devices):
+    runs = grain.MapDataset.source([[example] for example in examples])
+    return batches(runs, range(1), batch_size=len(examples), devices=devices)[0]
 
 
 def start(module, objective, optimizer):

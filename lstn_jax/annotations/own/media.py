@@ -18,7 +18,7 @@ from lstn_jax.annotations.own.marks import Marks
 from lstn_jax.annotations.own.video_frames import VideoFrames
 from lstn_jax.errors import InputError
 from lstn_jax.ops.preprocessing import Size
-from lstn_jax.video.images import IMAGE_SUFFIXES, list_images, read_image
+from lstn_jax.video.images import IMAGE_SUFFIXES, TURNED, list_images, read_image
 from lstn_jax.video.recording import VIDEO_SUFFIXES
 
 
@@ -177,7 +177,7 @@ def _image_size(path: Path) -> Size:
             # A PNG's own `getexif` decodes all of it, to look for tags behind the pixels.
             orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
             width, height = image.size
-            is_turned = orientation in (5, 6, 7, 8) and image.format != "TIFF"  # Pillow turns it.
+            is_turned = orientation in TURNED and image.format != "TIFF"  # Pillow turns it.
             return (width, height) if is_turned else (height, width)
     except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
         return read_image(path).shape[:2]  # Which says what is wrong.
