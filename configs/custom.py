@@ -17,5 +17,5 @@ def get_config(preset: str = "fast") -> ConfigDict:
         config.augment.pasted_share = placeholder(float)
     else:
         config = make_config(preset, name="custom", working_hw=(480, 640), options=options)
-    config.keep_better = True
+    config.keep_better = config.calibrate_nearby = True
     return config

@@ -98,6 +98,7 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
             "schedule": "auto",
             "dtype": "auto",
             "keep_better": False,
+            "calibrate_nearby": False,
             "dataset": {
                 "grid_hw": (1, 2),
                 "beta": 30.0,

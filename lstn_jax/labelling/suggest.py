@@ -10,6 +10,7 @@ import numpy as np
 from tqdm import tqdm
 
 from lstn_jax.annotations.clip import Frames
+from lstn_jax.annotations.own.nearby import keep_nearby
 from lstn_jax.annotations.own.suggestions import DECIMALS, frame_name, suggested_stem
 from lstn_jax.errors import InputError
 from lstn_jax.files import written_whole
@@ -90,6 +91,7 @@ def _write(
 ) -> Suggestion:
     heads_xy = head_positions(result.density, result.frame_hw).round(DECIMALS).tolist()
     image = folder / f"{suggested_stem(candidate.name, heads_xy)}.jpg"
+    keep_nearby(candidate.frames, candidate.index, image, quality=JPEG_QUALITY)
     with written_whole(image) as draft:
         draft.write_bytes(to_jpeg(pixels, quality=JPEG_QUALITY))
     suggestion = Suggestion(image, result.frame_hw, heads_xy, reason)

@@ -23,6 +23,7 @@ from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.models.saved import Model, read_model, save_model
 from lstn_jax.settings import resolve
 from lstn_jax.training import cluster, starting
+from lstn_jax.training.calibration import calibrate_nearby
 from lstn_jax.training.checking import check_model
 from lstn_jax.training.checkpoints import Checkpoint, Checkpoints, has_checkpoint
 from lstn_jax.training.fitting import fit_to_data
@@ -89,6 +90,10 @@ def run_experiment(
             model, validated = _train(
                 config, builder, model, first_weights, training, validation, run
             )
+            if config.calibrate_nearby:
+                trained = model
+                variables = cluster.on_leader(lambda: calibrate_nearby(trained, training).variables)
+                model, validated = dataclasses.replace(model, variables=variables), None
             if config.keep_better and cluster.on_leader(lambda: initial() is not None):
                 validated = None
                 watched = thin_out(validation, MOST_VALIDATION_FRAMES)

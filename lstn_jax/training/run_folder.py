@@ -23,6 +23,7 @@ RECIPE = (
 )
 # What runs did before these settings existed.
 UNRECORDED = {
+    "calibrate_nearby": False,
     "optimizer.method": "adam",
     "augment.sharpness": 0.0,
     "augment.pasted_share": 0.0,

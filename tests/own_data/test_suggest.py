@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from lstn_jax.annotations.own.folder import read_own
+from lstn_jax.annotations.own.nearby import nearby_clip
 from lstn_jax.errors import InputError
 from lstn_jax.inference.counter import CrowdCounter
 from lstn_jax.inference.predictor import Predictor
@@ -66,6 +67,19 @@ def test_suggestions_are_the_named_frames_with_the_model_s_points(suggest):
     assert {1, 4} <= counts
 
 
+def test_a_suggested_still_keeps_the_frames_around_it(suggest):
+    out = suggest()
+    for path in out.glob("*.json"):
+        _edit(path, lambda file: file["flags"].update(confirmed=True))
+    found = 0
+    for clip in read_own(out)["train"]:
+        index, near = number_shown(next(clip.frames.read([0]))), nearby_clip(clip, 0)
+        shown = [number_shown(pixels) for pixels in near.frames.read(list(near.heads_xy))]
+        assert all(2 * index - number in shown for number in shown) and index not in shown
+        found += len(shown)
+    assert found >= 8
+
+
 def test_only_corrected_or_confirmed_suggestions_are_data(suggest):
     out = suggest()
     with pytest.raises(InputError, match="Left out 4 model-labelled frames"):
@@ -96,7 +110,7 @@ def test_the_rule_survives_a_round_trip_through_cvat(suggest):
 def test_a_second_run_adds_other_frames_and_changes_no_file(suggest):
     out = suggest()
     _edit(min(out.glob("*.json")), lambda file: file["shapes"].clear())
-    before = {path: path.read_bytes() for path in out.iterdir()}
+    before = {path: path.read_bytes() for path in out.rglob("*.*") if path.is_file()}
     suggest()
     assert {path: path.read_bytes() for path in before} == before
     assert len({path.name.partition("_suggested")[0] for path in out.glob("*.jpg")}) == 8
