@@ -9,4 +9,7 @@ from lstn_jax.presets import make_config
 
 
 def get_config(preset: str = "paper") -> ConfigDict:
-    return make_config(preset, name="mall", working_hw=(480, 640))
+    config = make_config(preset, name="mall", working_hw=(480, 640))
+    if preset == "fast":
+        config.augment.pasted_share = 0.25
+    return config

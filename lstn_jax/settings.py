@@ -45,7 +45,7 @@ def resolve(config: ConfigDict, *, accelerated: bool, saved: Mapping[str, Any]) 
             config.update_from_flattened_dict({name: value})
     del config["schedules"]
     if config.stage1.frozen_norm_share is None:  # The shipped model's statistics are settled.
-        from_shipped = config.model.pretrained and config.model.regressor == "smooth"
+        from_shipped = config.model.pretrained and config.model.regressor in ("smooth", "pyramid")
         config.stage1.frozen_norm_share = 1.0 if from_shipped else 0.25
     check(config)
     return config

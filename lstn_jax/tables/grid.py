@@ -118,7 +118,8 @@ class Grid:
         self, dataset: str, preset: str, change: str, seed: int, settings: dict[str, Any]
     ) -> Run:
         config = load_config(f"{_config_file(dataset)}:{preset}", self.overrides)
-        config.update_from_flattened_dict({**settings, "seed": seed, "keep_better": False})
+        config.update_from_flattened_dict({**settings, "seed": seed})
+        config.keep_better = config.calibrate_nearby = False  # The tables are of training alone.
         check(config)
         variant = f"{preset}-{change}" if change else preset
         folder = self.folder / config.dataset.name / variant / f"seed{seed}"

@@ -35,8 +35,12 @@ def calibrate_nearby(model: Model, training: Sequence[Clip]) -> Model:
         if not (clips := [clip for clip in clips if clip.heads_xy]):
             return model
         scored = evaluate(model, clips)
-    except InputError as error:  # Not worth a trained model.
+    except (InputError, OSError) as error:  # Not worth a trained model.
         logging.warning("The count is not corrected by nearby frames: %s", error)
+        return model
+    # Unrelated crowds differ at least as Poisson counts do, and people label the busier ones.
+    if np.square(scored.estimated - scored.true).sum() > scored.true.sum():
+        logging.info("The count is not corrected by nearby frames: they hold other crowds.")
         return model
     errors = np.array([row["bias"] for row in scored.scores_by_clip().values()])
     gain = likely_gain(errors, float(scored.true.mean()))

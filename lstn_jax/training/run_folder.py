@@ -60,9 +60,11 @@ class RunFolder:
                 f"{self.path}: has format version {version}, and this release reads up to "
                 f"{FORMAT_VERSION}. Upgrade lstn-jax."
             )
-        if version < FORMAT_VERSION and saved.get("preset") == config.preset == "fast":
+        if not saved or version == FORMAT_VERSION:
+            return config
+        config.update_from_flattened_dict(UNRECORDED)
+        if saved.get("preset") == config.preset == "fast":
             config.keep_better &= version > 1
-            config.update_from_flattened_dict(UNRECORDED)
             adopt(config, saved, RECIPE)
             logging.info("This run keeps the network and the recipe of the release that began it.")
         return config

@@ -51,8 +51,8 @@ def first_weights(config: ConfigDict, module: Lstn, initial: Model | None) -> Va
     if initial and initial.module.regressor_name != module.regressor_name:
         raise InputError(
             f"This run trains {module.regressor_name}, and would start from a "
-            f"{initial.module.regressor_name} model. Choose a preset and an --init_from with the "
-            "same regressor, in a new --workdir."
+            f"{initial.module.regressor_name} model. In a new --workdir, give an --init_from with "
+            "the same regressor, or none and --config.model.pretrained=False."
         )
     if initial and initial.module.grid_hw == module.grid_hw:
         return initial.variables

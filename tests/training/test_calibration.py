@@ -56,8 +56,28 @@ def test_a_steady_error_goes(model, still, share):
     assert abs(after - len(heads_xy)) < 0.3 * abs(before - len(heads_xy))
 
 
+def test_labels_of_the_busier_among_unrelated_frames_correct_nothing(model, tmp_path):
+    paths, heads_xy = [], {}
+    for seed in range(27):
+        clip = generate_clip(seed, frames=1, frame_hw=(240, 320))
+        paths.append(tmp_path / f"{seed}.jpg")
+        paths[-1].write_bytes(to_jpeg(next(clip.frames.read([0])), quality=90))
+        heads_xy[seed] = clip.heads_xy[0]
+    busier = sorted(sorted(heads_xy, key=lambda seed: -len(heads_xy[seed]))[:6])
+    clip = Clip("stills", ImageFiles(paths), {seed: heads_xy[seed] for seed in busier})
+    assert any(nearby_clip(clip, seed).heads_xy for seed in busier)
+    assert calibrate_nearby(model, [clip]) is model
+
+
+def test_a_damaged_neighbour_leaves_no_archive_and_no_error(still):
+    (broken := still.with_name("broken.jpg")).write_bytes(b"not a picture")
+    keep_nearby(ImageFiles([still, still, broken]), 1, still, quality=90)
+    assert not list(still.parent.glob(".nearby/*"))
+
+
 def test_with_no_nearby_frames_or_damaged_ones_the_model_stays(model, still):
-    clip = Clip("still", ImageFiles([still]), {0: NOBODY})
+    people = evaluate(model, [Clip("still", ImageFiles([still]), {0: NOBODY})]).estimated[0]
+    clip = Clip("still", ImageFiles([still]), {0: np.full((round(people), 2), 9.0)})
     assert calibrate_nearby(model, [clip]) is model
     keep_nearby(ImageFiles([still] * 3), 1, still, quality=90)
     assert calibrate_nearby(model, [clip]) is not model

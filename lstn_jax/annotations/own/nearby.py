@@ -1,7 +1,9 @@
 """The frames just before and after a labelled one. They hold nearly the same people."""
 
+import contextlib
 import hashlib
 import zipfile
+import zlib
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,10 +33,15 @@ def nearby_clip(clip: Clip, index: int) -> Clip:
 
 def keep_nearby(frames: Frames, index: int, still: Path, *, quality: int) -> None:
     """For a frame that is saved as a still. In an archive, or LabelMe would list each one."""
-    if indices := _around(frames, index, ()):
-        with written_whole(_beside(still)) as draft, zipfile.ZipFile(draft, "w") as archive:
-            for number, pixels in zip(indices, frames.read(indices), strict=True):
-                archive.writestr(f"{number}.jpg", to_jpeg(pixels, quality=quality))
+    if not (indices := _around(frames, index, ())):
+        return
+    with (
+        contextlib.suppress(InputError),  # A damaged neighbour need not cost the still.
+        written_whole(_beside(still)) as draft,
+        zipfile.ZipFile(draft, "w") as archive,
+    ):
+        for number, pixels in zip(indices, frames.read(indices), strict=True):
+            archive.writestr(f"{number}.jpg", to_jpeg(pixels, quality=quality))
 
 
 def _beside(still: Path) -> Path:
@@ -64,7 +71,14 @@ class _Archive:
         try:
             with zipfile.ZipFile(path) as archive:
                 return cls([archive.read(name) for name in archive.namelist()])
-        except (OSError, zipfile.BadZipFile) as error:
+        except (
+            EOFError,
+            OSError,
+            RuntimeError,
+            ValueError,
+            zipfile.BadZipFile,
+            zlib.error,
+        ) as error:
             raise InputError(f"{path}: is damaged ({error}). Copy it again.") from error
 
     def read(self, indices: Sequence[int]) -> Iterator[np.ndarray]:
