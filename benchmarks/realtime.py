@@ -14,7 +14,7 @@ FPS, DRAWN = 30, 60  # The same two seconds repeat.
 DECODE = """
 import av, sys
 video = av.open(sys.argv[1])
-video.streams.video[0].thread_type = "AUTO"
+video.streams.video[0].codec_context.thread_type = "AUTO"
 for _ in video.decode(): pass
 """
 

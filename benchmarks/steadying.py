@@ -43,10 +43,11 @@ def main() -> None:
     add_dataset_flags(parser)
     parser.add_argument("--model", required=True)
     parser.add_argument("--fps", type=float, required=True, help="the dataset's frame rate")
+    parser.add_argument("--share", type=float, default=0.1, help="of the training frames, held out")
     parser.set_defaults(overrides={})
     args = parser.parse_args()
     config, data = read_dataset_flags(args)
-    _, clips = hold_out(clips_for(config.dataset, data)["train"], config.dataset.validation_share)
+    _, clips = hold_out(clips_for(config.dataset, data)["train"], args.share)
     for label, every_frame in (("--every_frame", True), ("default", False)):
         predictor = TalliedPredictor(read_model(args.model))
         found = errors(CrowdCounter(predictor), clips, args.fps, every_frame)

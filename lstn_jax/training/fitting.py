@@ -20,7 +20,7 @@ CLEARLY_BETTER = 0.9
 PRICE_OF_TIME = 0.25  # Four times as slow must be 1.4 times as good.
 FRAMES_TRIED = 8
 LEAST_STEPS = 400
-# Pasting makes up for a lack of frames. With plenty, its seams only make a model overcount.
+# Pasting makes up for a lack of frames. With plenty, much of it makes a model overcount.
 MOST_PASTED, ENOUGH_FRAMES = 0.7, 400
 
 

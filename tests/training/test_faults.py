@@ -60,7 +60,7 @@ def test_a_full_disk_leaves_no_half_of_a_model(data, tiny, disk, capsys):
     run = shutil.copytree(tiny, disk / "run", ignore=shutil.ignore_patterns("model"))
     fill(disk, leaving_kib=16)
     assert train(data, run, TINY) == 2
-    assert f"No space left on device: '{run / 'model'}'" in error_of(capsys)
+    assert f"{run / 'model'}: No space left on device" in error_of(capsys)
     assert not list(run.glob("*model"))
 
     (disk / "ballast").unlink()
