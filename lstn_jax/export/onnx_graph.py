@@ -64,7 +64,7 @@ class _Graph:
             )
             taken = self.node("Cast", inputs[0], to=onnx.TensorProto.BOOL)
             return [self.node("If", taken, then_branch=then, else_branch=otherwise)]
-        if name == "cond":  # `convolve3x3`'s choice of platform: ONNX has its own convolution.
+        if name == "cond":  # `convolve`'s choice of platform: ONNX has its own convolution.
             branch = next(branch for branch in params["branches"] if _convolves(branch.jaxpr))
             return self.trace(branch.jaxpr, branch.consts, inputs[1:])
         if name not in _RULES and (inner := params.get("jaxpr") or params.get("call_jaxpr")):

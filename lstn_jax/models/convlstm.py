@@ -1,13 +1,14 @@
 """ConvLSTM (Xiong, Shi and Yeung, 2017), one of the paper's baselines."""
 
-from typing import Any
-
 import jax.numpy as jnp
 from flax import linen as nn
-from jax import Array
+from jax import Array, lax
 
 from lstn_jax.models.layers import INFERENCE, Density, Mode, space_to_depth, standardise
+from lstn_jax.ops.convolution import convolve
 from lstn_jax.ops.preprocessing import STRIDE
+
+KERNEL_SIZE = 5
 
 
 class ConvLstm(nn.Module):
@@ -23,17 +24,43 @@ class ConvLstm(nn.Module):
     @nn.compact
     def __call__(self, frames: Array, mode: Mode = INFERENCE) -> Array:
         x = standardise(frames, mode.dtype).reshape(-1, self.window, *frames.shape[1:])
-        directions = (
-            {"forward": False, "backward": True} if self.bidirectional else {"forward": False}
-        )
+        x = x.swapaxes(0, 1)
+        directions = ("forward", "backward") if self.bidirectional else ("forward",)
         for layer, width in enumerate(self.widths, start=1):
-            empty = jnp.zeros((len(x), *x.shape[2:4], width), mode.dtype)
-            outputs: list[Any] = []
-            for name, reverse in directions.items():
-                cell = nn.ConvLSTMCell(width, (5, 5), dtype=mode.dtype, name=f"{name}{layer}")
-                # Unrolled: inside a loop, XLA's CPU gradient of a convolution is far slower.
-                recurrent = nn.RNN(cell, reverse=reverse, keep_order=True, unroll=self.window)
-                outputs.append(recurrent(x, initial_carry=(empty, empty)))
-            x = jnp.concatenate(outputs, axis=-1)
-        pixels = Density(name="density")(x.reshape(-1, *x.shape[2:]))
-        return space_to_depth(pixels[..., None], STRIDE).mean(axis=3)
+            passes = [Recurrent(width, to == "backward", name=f"{to}{layer}") for to in directions]
+            x = jnp.concatenate([one(x) for one in passes], axis=-1)
+        pixels = Density(name="density")(x).swapaxes(0, 1).reshape(*frames.shape[:3], 1)
+        return space_to_depth(pixels, STRIDE).mean(axis=3)
+
+
+class Recurrent(nn.Module):
+    """[T, B, H, W, C] -> [T, B, H, W, width]: `nn.ConvLSTMCell` over time, by `convolve`."""
+
+    width: int
+    reverse: bool
+
+    @nn.compact
+    def __call__(self, sequence: Array) -> Array:
+        from_input = GateWeights(name="ih")(sequence.shape[-1], self.width)
+        from_state = GateWeights(name="hh")(self.width, self.width)
+        kernel = jnp.concatenate([from_input[0], from_state[0]], axis=2).astype(sequence.dtype)
+        bias = (from_input[1] + from_state[1]).astype(sequence.dtype)
+
+        def step(state: tuple[Array, Array], x: Array) -> tuple[tuple[Array, Array], Array]:
+            memory, output = state
+            gates = convolve(jnp.concatenate([x, output], axis=-1), kernel) + bias
+            admit, new, keep, show = jnp.split(gates, 4, axis=-1)
+            memory = nn.sigmoid(keep + 1) * memory + nn.sigmoid(admit) * jnp.tanh(new)
+            output = nn.sigmoid(show) * jnp.tanh(memory)
+            return (memory, output), output
+
+        empty = jnp.zeros_like(sequence, shape=(*sequence.shape[1:-1], self.width))
+        return lax.scan(step, (empty, empty), sequence, reverse=self.reverse)[1]
+
+
+class GateWeights(nn.Module):
+    @nn.compact
+    def __call__(self, channels: int, width: int) -> tuple[Array, Array]:
+        shape = (KERNEL_SIZE, KERNEL_SIZE, channels, 4 * width)
+        kernel = self.param("kernel", nn.initializers.lecun_normal(), shape)
+        return kernel, self.param("bias", nn.initializers.zeros, shape[-1:])

@@ -7,7 +7,7 @@ from flax import linen as nn
 from flax import struct
 from jax import Array, lax
 
-from lstn_jax.ops.convolution import convolve3x3
+from lstn_jax.ops.convolution import convolve
 
 IMAGENET_MEAN = (123.675, 116.28, 103.53)
 IMAGENET_STD = (58.395, 57.12, 57.375)
@@ -68,7 +68,7 @@ class Conv(nn.Module):
         if self.size == 1:
             x = (x.reshape(-1, x.shape[-1]) @ kernel[0, 0]).reshape(*x.shape[:-1], -1)
         else:
-            x = convolve3x3(x, kernel, dilation=self.dilation)
+            x = convolve(x, kernel, dilation=self.dilation)
         if self.use_bias:
             x += self.param("bias", nn.initializers.zeros, (self.features,)).astype(x.dtype)
         return x

@@ -37,7 +37,7 @@ class Mcnn(nn.Module):
 class Column(nn.Module):
     """By XLA's own convolution.
 
-    Folding each kernel into `convolve3x3` saves a fifth of a step on a CPU, but compiles seven
+    Folding each kernel into `convolve` saves a fifth of a step on a CPU, but compiles seven
     times as long.
     """
 

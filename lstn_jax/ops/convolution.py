@@ -1,48 +1,51 @@
-"""The 3x3 convolution that the networks spend their time in.
+"""The convolution that the networks spend their time in.
 
-Accelerators get XLA's own. On a CPU, Winograd's F(4x4, 3x3) (Lavin and Gray, 2016) does a quarter
-of the multiplications, all as matrix products, and avoids XLA's slow kernel gradient.
+Accelerators get XLA's own. On a CPU, Winograd's method (Lavin and Gray, 2016) does a quarter of a
+3x3's multiplications and a sixth of a 5x5's, all as matrix products, and avoids XLA's slow kernel
+gradient.
 """
+
+import functools
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from numpy.polynomial import polynomial
 
-TILE = 4  # Outputs along the side of a tile, which reads TILE + 2 inputs.
-
-
-def _on_both_axes(transform: list[list[float]]) -> np.ndarray:
-    return np.kron(transform, transform).astype(np.float32)
+TILE = 4  # Outputs along the side of a tile.
+POINTS = (0, 1, -1, 2, -2, 1 / 2, -1 / 2)  # Small, or rounding errors grow. Enough for a 5x5.
 
 
-_INPUT = _on_both_axes(
-    [
-        [4, 0, -5, 0, 1, 0],
-        [0, -4, -4, 1, 1, 0],
-        [0, 4, -4, -1, 1, 0],
-        [0, -2, -1, 2, 1, 0],
-        [0, 2, -1, -2, 1, 0],
-        [0, 4, 0, -5, 0, 1],
-    ]
-)
-_KERNEL = _on_both_axes(
-    [
-        [1 / 4, 0, 0],
-        [-1 / 6, -1 / 6, -1 / 6],
-        [-1 / 6, 1 / 6, -1 / 6],
-        [1 / 24, 1 / 12, 1 / 6],
-        [1 / 24, -1 / 12, 1 / 6],
-        [0, 0, 1],
-    ]
-)
-_OUTPUT = _on_both_axes(
-    [[1, 1, 1, 1, 1, 0], [0, 1, -1, 2, -2, 0], [0, 1, 1, 4, 4, 0], [0, 1, -1, 8, -8, 1]]
-)
+class _Transforms(NamedTuple):
+    """Matrices that act on a flattened square."""
+
+    input: np.ndarray
+    kernel: np.ndarray
+    output: np.ndarray
 
 
-def convolve3x3(inputs: Array, kernel: Array, *, dilation: int = 1) -> Array:
-    """[B, H, W, C] and [3, 3, C, O] -> [B, H, W, O], padded with zeros."""
+@functools.cache
+def _transforms(size: int) -> _Transforms:
+    """Toom and Cook's: evaluate at the points and at infinity, multiply, and interpolate."""
+    points = np.array(POINTS[: TILE + size - 2], float)
+    others = [polynomial.polyfromroots(points[points != point]) for point in points]
+    scales = [*map(polynomial.polyval, points, others), 1]
+
+    def powers(count: int) -> np.ndarray:
+        return np.vstack([polynomial.polyvander(points, count - 1), np.eye(count)[-1]])
+
+    on_one_axis = (
+        np.vstack([np.pad(others, ((0, 0), (0, 1))), polynomial.polyfromroots(points)]),
+        powers(size) / np.c_[scales],
+        powers(TILE).T,
+    )
+    return _Transforms._make(np.kron(one, one).astype(np.float32) for one in on_one_axis)
+
+
+def convolve(inputs: Array, kernel: Array, *, dilation: int = 1) -> Array:
+    """[B, H, W, C] and [K, K, C, O] -> [B, H, W, O], padded with zeros. K is 3 or 5."""
     # With few input channels the transforms cost more than they save.
     if inputs.shape[-1] < 16 or inputs.dtype != jnp.float32:
         return _direct(inputs, kernel, dilation)
@@ -83,10 +86,11 @@ def _apply(transform: np.ndarray, tiles: Array) -> Array:
     return (transform @ tiles.reshape(len(tiles), -1)).reshape(-1, *tiles.shape[1:])
 
 
-def _input_spectrum(inputs: Array) -> Array:
-    """[B, H, W, C] -> [36, tiles, C]"""
+def _input_spectrum(inputs: Array, size: int) -> Array:
+    """[B, H, W, C] -> [positions, tiles, C]"""
     batch, height, width, channels = inputs.shape
-    padded = jnp.pad(inputs, ((0, 0), (1, 1), (1, 1), (0, 0)))
+    reach = (size // 2, size // 2)
+    padded = jnp.pad(inputs, ((0, 0), reach, reach, (0, 0)))
     positions = [
         lax.slice(
             padded,
@@ -94,16 +98,19 @@ def _input_spectrum(inputs: Array) -> Array:
             (batch, row + height - TILE + 1, column + width - TILE + 1, channels),
             (1, TILE, TILE, 1),
         )
-        for row, column in np.ndindex(TILE + 2, TILE + 2)
+        for row, column in np.ndindex(TILE + size - 1, TILE + size - 1)
     ]
-    return _apply(_INPUT, jnp.stack(positions).reshape(len(positions), -1, channels))
+    stacked = jnp.stack(positions).reshape(len(positions), -1, channels)
+    return _apply(_transforms(size).input, stacked)
 
 
 @jax.jit  # Layers of one shape are then traced once.
 def _forward(inputs: Array, kernel: Array) -> Array:
     batch, height, width, _ = inputs.shape
-    products = _input_spectrum(inputs) @ _apply(_KERNEL, kernel.reshape(9, *kernel.shape[2:]))
-    tiles = _apply(_OUTPUT, products).reshape(TILE, TILE, batch, height // TILE, width // TILE, -1)
+    transforms = _transforms(len(kernel))
+    weights = _apply(transforms.kernel, kernel.reshape(-1, *kernel.shape[2:]))
+    tiles = _apply(transforms.output, _input_spectrum(inputs, len(kernel)) @ weights)
+    tiles = tiles.reshape(TILE, TILE, batch, height // TILE, width // TILE, -1)
     return tiles.transpose(2, 3, 0, 4, 1, 5).reshape(batch, height, width, -1)
 
 
@@ -111,15 +118,18 @@ def _forward(inputs: Array, kernel: Array) -> Array:
 def _backward(saved: tuple[Array, Array], gradient: Array) -> tuple[Array, Array]:
     inputs, kernel = saved
     batch, height, width, features = gradient.shape
+    transforms = _transforms(len(kernel))
     tiles = gradient.reshape(batch, height // TILE, TILE, width // TILE, TILE, features)
     tiles = tiles.transpose(2, 4, 0, 1, 3, 5).reshape(TILE * TILE, -1, features)
-    products = jnp.einsum("ptc,pto->pco", _input_spectrum(inputs), _apply(_OUTPUT.T, tiles))
+    products = jnp.einsum(
+        "ptc,pto->pco", _input_spectrum(inputs, len(kernel)), _apply(transforms.output.T, tiles)
+    )
     return (
         _forward(gradient, kernel[::-1, ::-1].swapaxes(2, 3)),
-        _apply(_KERNEL.T, products).reshape(kernel.shape),
+        _apply(transforms.kernel.T, products).reshape(kernel.shape),
     )
 
 
-# Automatic differentiation would turn each of the 36 slices into a whole padded image.
+# Automatic differentiation would turn each of those slices into a whole padded image.
 _winograd = jax.custom_vjp(_forward)
 _winograd.defvjp(lambda inputs, kernel: (_forward(inputs, kernel), (inputs, kernel)), _backward)

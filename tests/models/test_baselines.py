@@ -1,8 +1,10 @@
 import jax
 import numpy as np
 import pytest
+from flax import linen as nn
 from scipy.signal import correlate
 
+from lstn_jax.models.convlstm import Recurrent
 from lstn_jax.models.csrnet import Csrnet
 from lstn_jax.models.layers import IMAGENET_MEAN, IMAGENET_STD, Mode
 from lstn_jax.models.mcnn import COLUMNS, Mcnn
@@ -46,3 +48,17 @@ def test_mcnn_starts_with_few_people_and_matches_its_layer_table():
     last = variables["params"]["density"]
     fine = np.logaddexp(0, np.dstack(columns) @ last["kernel"] + last["bias"]) / 4
     np.testing.assert_allclose(density[0], fine.reshape(2, 2, 3, 2).sum((1, 3)), rtol=1e-4)
+
+
+@pytest.mark.parametrize("reverse", [False, True])
+def test_a_recurrent_layer_matches_flaxs_on_the_same_weights(reverse):
+    rng = np.random.default_rng(0)
+    sequence = rng.normal(size=(3, 2, 6, 9, 12)).astype(np.float32)
+    flaxs = nn.RNN(nn.ConvLSTMCell(4, (5, 5)), time_major=True, reverse=reverse, keep_order=True)
+    layout = jax.eval_shape(flaxs.init, jax.random.key(0), sequence)["params"]["cell"]
+    weights = jax.tree.map(lambda like: rng.normal(0, 0.1, like.shape).astype(np.float32), layout)
+    np.testing.assert_allclose(
+        jax.jit(Recurrent(4, reverse).apply)({"params": weights}, sequence),
+        jax.jit(flaxs.apply)({"params": {"cell": weights}}, sequence),
+        atol=1e-4,
+    )

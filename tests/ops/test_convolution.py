@@ -3,11 +3,12 @@ import numpy as np
 import pytest
 import scipy.ndimage
 
-from lstn_jax.ops.convolution import convolve3x3
+from lstn_jax.ops.convolution import convolve
 
 
 def reference(inputs, kernel, dilation):
-    spread = np.zeros((2 * dilation + 1, 2 * dilation + 1, *kernel.shape[2:]))
+    side = (len(kernel) - 1) * dilation + 1
+    spread = np.zeros((side, side, *kernel.shape[2:]))
     spread[::dilation, ::dilation] = kernel
     outputs = np.zeros((*inputs.shape[:3], kernel.shape[3]))
     for channel, feature in np.ndindex(kernel.shape[2:]):
@@ -18,18 +19,24 @@ def reference(inputs, kernel, dilation):
 
 
 @pytest.mark.parametrize(
-    ("shape", "dilation"),
-    [((2, 8, 12, 16), 1), ((1, 5, 3, 17), 1), ((2, 9, 14, 16), 2), ((1, 6, 7, 3), 2)],
+    ("shape", "size", "dilation"),
+    [
+        ((2, 8, 12, 16), 3, 1),
+        ((1, 5, 3, 17), 3, 1),
+        ((2, 9, 14, 16), 3, 2),
+        ((1, 6, 7, 3), 3, 2),
+        ((2, 7, 10, 16), 5, 1),
+    ],
 )
-def test_values_and_gradients_match_scipy(shape, dilation):
+def test_values_and_gradients_match_scipy(shape, size, dilation):
     rng = np.random.default_rng(0)
     inputs, input_step = rng.normal(size=(2, *shape)).astype(np.float32)
-    kernel, kernel_step = rng.normal(size=(2, 3, 3, shape[-1], 5)).astype(np.float32)
+    kernel, kernel_step = rng.normal(size=(2, size, size, shape[-1], 5)).astype(np.float32)
     weights = rng.normal(size=(*shape[:3], 5)).astype(np.float32)
 
     @jax.jit
     def run(inputs, kernel):
-        outputs, back = jax.vjp(lambda x, k: convolve3x3(x, k, dilation=dilation), inputs, kernel)
+        outputs, back = jax.vjp(lambda x, k: convolve(x, k, dilation=dilation), inputs, kernel)
         return outputs, *back(weights)
 
     outputs, by_inputs, by_kernel = run(inputs, kernel)
