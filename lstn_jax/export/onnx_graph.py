@@ -11,7 +11,7 @@ from typing import Any
 import jax
 import numpy as np
 import onnx
-from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal, jaxprs_in_params
+from jax.extend.core import ClosedJaxpr, Jaxpr, JaxprEqn, Literal
 from onnx import helper, numpy_helper
 
 from lstn_jax.errors import InputError
@@ -64,8 +64,8 @@ class _Graph:
             )
             taken = self.node("Cast", inputs[0], to=onnx.TensorProto.BOOL)
             return [self.node("If", taken, then_branch=then, else_branch=otherwise)]
-        if name == "cond":  # `convolve`'s choice of platform: ONNX has its own convolution.
-            branch = next(branch for branch in params["branches"] if _convolves(branch.jaxpr))
+        if name == "cond":  # A choice of platform. The last is the default: a plain convolution.
+            branch = params["branches"][-1]
             return self.trace(branch.jaxpr, branch.consts, inputs[1:])
         if name not in _RULES and (inner := params.get("jaxpr") or params.get("call_jaxpr")):
             return self.trace(inner.jaxpr, inner.consts, inputs)
@@ -84,14 +84,6 @@ class _Graph:
             graph.node("Identity", result), onnx.TensorProto.FLOAT, None
         )
         return helper.make_graph(graph.nodes, graph.prefix, [], [output], graph.constants)
-
-
-def _convolves(jaxpr: Jaxpr) -> bool:
-    return any(
-        equation.primitive.name == "conv_general_dilated"
-        or any(map(_convolves, jaxprs_in_params(equation.params)))
-        for equation in jaxpr.eqns
-    )
 
 
 def _sizes(shape: Sequence[Any], batch: int) -> list[int]:

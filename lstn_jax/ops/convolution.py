@@ -106,7 +106,9 @@ def _input_spectrum(inputs: Array, size: int) -> Array:
 
 @jax.jit  # Layers of one shape are then traced once.
 def _forward(inputs: Array, kernel: Array) -> Array:
-    batch, height, width, _ = inputs.shape
+    batch, height, width, channels = inputs.shape
+    if channels <= 32 and len(kernel) == 3:  # So thin that only the kernel's gradient gains.
+        return _direct(inputs, kernel, 1)
     transforms = _transforms(len(kernel))
     weights = _apply(transforms.kernel, kernel.reshape(-1, *kernel.shape[2:]))
     tiles = _apply(transforms.output, _input_spectrum(inputs, len(kernel)) @ weights)

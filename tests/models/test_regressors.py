@@ -2,13 +2,14 @@ import jax
 import numpy as np
 import pytest
 import scipy.signal
+from flax import linen as nn
 from safetensors.numpy import save_file
 
 from lstn_jax.errors import InputError
 from lstn_jax.models import pretrained
 from lstn_jax.models.layers import BatchNorm, Mode
 from lstn_jax.models.lstn import REGRESSORS
-from lstn_jax.models.smooth import halved
+from lstn_jax.models.smooth import Patches, halved
 from lstn_jax.models.vgg16 import WIDTHS, Trunk, Vgg16, max_pool
 
 
@@ -46,6 +47,14 @@ def test_halving_is_scipys_blur_at_every_other_place(size):
     kernel = np.outer([1, 3, 3, 1], [1, 3, 3, 1])[None, ..., None] / 64
     expected = scipy.signal.convolve(x, kernel)[:, 2 : size[0] + 2 : 2, 2 : size[1] + 2 : 2]
     np.testing.assert_allclose(halved(x), expected, atol=1e-6)
+
+
+def test_patches_match_flaxs_strided_convolution_on_the_same_weights():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(2, 16, 24, 3)).astype(np.float32)
+    variables = {"params": {"kernel": rng.normal(size=(8, 8, 3, 5)).astype(np.float32)}}
+    expected = nn.Conv(5, (8, 8), 4, 2, use_bias=False).apply(variables, x)
+    np.testing.assert_allclose(jax.jit(Patches(5).apply)(variables, x), expected, atol=1e-4)
 
 
 def test_batch_norm_takes_its_statistics_from_the_real_examples_of_all_devices():
