@@ -39,6 +39,7 @@ def _return_stale_memory(libc: ctypes.CDLL) -> None:
         time.sleep(0.5)
         if resident_pages() > 1.25 * needed:
             libc.malloc_trim(0)
+            time.sleep(0.5)  # What comes straight back is needed, and must not be trimmed again.
             needed = resident_pages()
 
 
