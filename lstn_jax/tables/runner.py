@@ -74,9 +74,7 @@ def _attempt(run: Run, data: Path) -> bool:
 
 def _config(run: Run) -> ConfigDict:
     config = run.config.copy_and_resolve_references()
-    if (
-        run.stage1
-    ):  # One schedule and recipe for both stages, even on new hardware or a new release.
+    if run.stage1:  # One schedule and recipe for both stages, even on new hardware or code.
         folder = RunFolder(run.stage1.folder)
         first = folder.read("config.json")
         if config.schedule == "auto":
