@@ -89,7 +89,7 @@ def test_the_shipped_model_takes_its_finer_look_in_onnx_too(tmp_path):
         next(generate_clip(2, frames=1, frame_hw=size).frames.read([0]))
         for size in ((480, 640), (240, 320))
     )
-    frames = np.stack([plain, np.pad(small, ((120, 120), (160, 160), (0, 0)))])
+    frames = np.stack([plain, np.pad(small, ((0, 240), (0, 320), (0, 0)))])
     expected = [counter.count(frame).count for frame in frames]
     assert abs(counter._predictor(frames[1:]).sum() - expected[1]) > 0.1
     np.testing.assert_allclose(run_onnx(out, frames)[0], expected, atol=0.01)

@@ -10,9 +10,10 @@ import numpy as np
 from lstn_jax.errors import InputError
 from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.models.saved import Model
+from lstn_jax.ops.bars import centred, without_bars
 from lstn_jax.ops.blocks import rebin
 from lstn_jax.ops.detail import finer_share, finer_size
-from lstn_jax.ops.preprocessing import to_working
+from lstn_jax.ops.preprocessing import STRIDE, to_working
 
 # XLA leaves cores idle within one frame. A second frame fills them, for twice the memory.
 CALLS_AT_ONCE = 2
@@ -50,20 +51,37 @@ class Predictor:
 
     def estimate(self, looks: Sequence[Look], batch: int = 1) -> list[np.ndarray]:
         """A map for each, with no ROI. They are padded to a temporal model's window, or `batch`."""
-        frames = np.stack([np.asarray(look.pixels) for look in looks])
-        if missing := -len(looks) % max(batch, self.window):
-            frames = np.concatenate([frames, frames[-1:].repeat(missing, axis=0)])
-        maps = self(frames)
+        frames = [np.asarray(look.pixels) for look in looks]
         if not self.model.finer_for_crowds:
-            return list(maps[: len(looks)])
-        shares = np.asarray(finer_share(frames, maps))
-        return list(map(self._refined, looks, maps, shares))
+            return list(self(self._padded(frames, batch))[: len(frames)])
+        details = [np.asarray(look.detail) for look in looks]
+        pictures = list(map(without_bars, details))
+        if all(part.shape == whole.shape for part, whole in zip(pictures, details, strict=True)):
+            return self._in_two_looks(frames, details, batch)
+        return list(map(self._between_bars, frames, details, pictures))
 
-    def _refined(self, look: Look, density: np.ndarray, share: float) -> np.ndarray:
-        if share == 0 or look.detail is None:
+    def _padded(self, frames: list[np.ndarray], batch: int) -> np.ndarray:
+        return np.stack(frames + frames[-1:] * (-len(frames) % max(batch, self.window)))
+
+    def _in_two_looks(
+        self, frames: list[np.ndarray], details: list[np.ndarray], batch: int
+    ) -> list[np.ndarray]:
+        padded = self._padded(frames, batch)
+        maps = self(padded)
+        return list(map(self._refined, details, maps, np.asarray(finer_share(padded, maps))))
+
+    def _refined(self, detail: np.ndarray, density: np.ndarray, share: float) -> np.ndarray:
+        if share == 0:
             return density
-        finer = self(to_working(look.detail, finer_size(self.model.working_hw))[None])[0]
+        finer = self(to_working(detail, finer_size(self.model.working_hw))[None])[0]
         return density + share * (rebin(finer, density.shape) - density)
+
+    def _between_bars(
+        self, frame: np.ndarray, detail: np.ndarray, picture: np.ndarray
+    ) -> np.ndarray:
+        (density,) = self._in_two_looks([to_working(picture, self.model.working_hw)], [picture], 1)
+        map_hw = frame.shape[0] // STRIDE, frame.shape[1] // STRIDE
+        return centred(density, picture.shape[:2], detail.shape[:2], map_hw)
 
 
 def windows(

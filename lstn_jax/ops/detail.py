@@ -9,14 +9,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from lstn_jax.ops.bars import BLACK
 from lstn_jax.ops.losses import pool
 from lstn_jax.ops.preprocessing import STRIDE, Size, to_working
 
 ENLARGEMENT = 1.6
 SQUARE = 4  # Cells.
 CROWDING = (1.5, 2.5)  # People in the average person's square.
-BLACK = 24
-BARS = (0.3, 0.5)  # Their share of the frame.
+BARS = (0.3, 0.5)  # The share of the frame of those that were not cut off.
 
 
 def finer_size(nominal_hw: Size) -> Size:

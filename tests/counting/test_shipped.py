@@ -6,6 +6,7 @@ import io
 import cv2
 import numpy as np
 import pytest
+from scipy.ndimage import center_of_mass
 
 from lstn_jax import CrowdCounter
 from lstn_jax.data.generated import generate_clip
@@ -39,7 +40,7 @@ def test_the_command_counts_with_no_model_named(scenes, tmp_path, capsys):
     [
         lambda frame: cv2.resize(frame, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
         lambda frame: cv2.resize(frame, None, fx=4, fy=4),
-        lambda frame: np.pad(frame, ((120, 120), (160, 160), (0, 0))),
+        lambda frame: np.pad(frame, ((0, 240), (0, 320), (0, 0))),
     ],
 )
 def test_size_and_black_bars_hardly_change_the_count(shipped, scenes, change):
@@ -47,6 +48,20 @@ def test_size_and_black_bars_hardly_change_the_count(shipped, scenes, change):
         sum(shipped.count(edit(frame)).count for frame, _ in scenes) for edit in (np.copy, change)
     )
     assert changed == pytest.approx(plain, rel=0.1)
+
+
+@pytest.mark.parametrize(("down", "across"), [(0, 107), (120, 160), (80, 0)])
+def test_equal_bars_change_neither_the_count_nor_where_people_are(shipped, scenes, down, across):
+    frame = scenes[0][0]
+    plain = shipped.count(frame)
+    barred = shipped.count(np.pad(frame, ((down, down), (across, across), (0, 0))))
+    assert barred.count == pytest.approx(plain.count, abs=1e-3)
+
+    def centre_yx(result):
+        cells_yx = np.array(center_of_mass(result.density)) + 0.5
+        return cells_yx / result.density.shape * result.frame_hw
+
+    np.testing.assert_allclose(centre_yx(barred) - (down, across), centre_yx(plain), atol=4)
 
 
 def test_moving_the_picture_a_few_pixels_hardly_changes_the_count(shipped, scenes):
