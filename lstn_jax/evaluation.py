@@ -47,13 +47,14 @@ class Evaluation:
     samples: list[Sample]
     indices: np.ndarray  # Of the frames in their clips.
     game: np.ndarray  # [frames, levels]
+    window: int  # The model's.
 
     def scores(self) -> dict[str, float]:
         return {
             **count_errors(self.estimated, self.true),
             "mean_count": float(self.true.mean()),
-            "count_range": float(np.ptp(self.true)),
-            "estimate_range": float(np.ptp(self.estimated)),
+            "count_range": self._range(self.true),
+            "estimate_range": self._range(self.estimated),
         }
 
     def scores_by_clip(self) -> dict[str, dict[str, float]]:
@@ -75,6 +76,11 @@ class Evaluation:
 
     def scores_of_constant(self, count: float) -> dict[str, float]:
         return count_errors(np.full(len(self.true), count), self.true)
+
+    def _range(self, counts: np.ndarray) -> float:
+        """At one place in a window: even a blind temporal model's count changes along it."""
+        places = self.indices % self.window
+        return max(float(np.ptp(counts[places == place])) for place in set(places))
 
     def _rows_by_clip(self) -> list[np.ndarray]:
         starts = np.flatnonzero(self.clips[1:] != self.clips[:-1]) + 1
@@ -99,7 +105,7 @@ def evaluate(model: Model, clips: Sequence[Clip], description: str | None = None
         if position in sampled:
             samples.append(Sample(position, frame, density))
     names, true, estimated, indices, game = map(np.array, zip(*rows, strict=True))
-    return Evaluation(names, true, estimated, samples, indices, game)
+    return Evaluation(names, true, estimated, samples, indices, game, model.module.window)
 
 
 def _densities(

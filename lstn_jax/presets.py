@@ -76,8 +76,8 @@ PRESETS: dict[str, dict[str, Any]] = {
     ),
     "mcnn": _baseline("mcnn", 8, 1e-3, 128, steps=16_000),
     "csrnet": _baseline("csrnet", 5, 1e-4, 128, steps=3_000),
-    "convlstm": _baseline("convlstm", 1, 1e-3, 48, steps=800),
-    "biconvlstm": _baseline("biconvlstm", 1, 1e-3, 48, steps=400),
+    "convlstm": _baseline("convlstm", 1, 1e-4, 48, steps=800),
+    "biconvlstm": _baseline("biconvlstm", 1, 1e-4, 48, steps=400),
 }
 PRESETS["fast"]["stage1"]["frozen_norm_share"] = None  # `resolve` decides.
 PRESETS["fast"]["optimizer"]["method"] = "muon"

@@ -111,3 +111,11 @@ def test_one_frame_has_no_interval_and_no_change(monkeypatch, capsys):
     assert (details["mae_interval"], details["change"]) == (None, None)
     print_scores({"test": scored.scores(), "test_details": details}, "mall")
     assert "GAME" in capsys.readouterr().out
+
+
+def test_a_count_that_only_follows_its_window_has_no_range():
+    indices = np.arange(6)
+    estimated, true = np.array([14.0, 22, 24] * 2), np.array([5, 6, 7, 9, 9, 9])
+    for window, ranges in {3: (0, 4), 1: (10, 4)}.items():
+        scored = evaluation.Evaluation(np.zeros(6), true, estimated, [], indices, true, window)
+        assert (scored.scores()["estimate_range"], scored.scores()["count_range"]) == ranges

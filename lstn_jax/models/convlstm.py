@@ -29,7 +29,9 @@ class ConvLstm(nn.Module):
         for layer, width in enumerate(self.widths, start=1):
             passes = [Recurrent(width, to == "backward", name=f"{to}{layer}") for to in directions]
             x = jnp.concatenate([one(x) for one in passes], axis=-1)
-        pixels = Density(name="density")(x).swapaxes(0, 1).reshape(*frames.shape[:3], 1)
+        # Its cells are large, and its features at most 1: they would saturate to reach a count.
+        density = Density(first_bias=-2.5, first_spread=0.3, name="density")
+        pixels = density(x).swapaxes(0, 1).reshape(*frames.shape[:3], 1)
         return space_to_depth(pixels, STRIDE).mean(axis=3)
 
 

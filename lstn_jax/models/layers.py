@@ -115,8 +115,11 @@ class ConvNorm(nn.Module):
 class Density(nn.Module):
     """Features [B, h, w, C] -> people in each cell [B, h, w]: never negative, and few at first."""
 
+    first_bias: float = -5.0
+    first_spread: float = 0.02
+
     @nn.compact
     def __call__(self, x: Array) -> Array:
-        kernel = self.param("kernel", nn.initializers.normal(0.02), x.shape[-1:])
-        bias = self.param("bias", nn.initializers.constant(-5.0), ())
+        kernel = self.param("kernel", nn.initializers.normal(self.first_spread), x.shape[-1:])
+        bias = self.param("bias", nn.initializers.constant(self.first_bias), ())
         return nn.softplus(x.astype(jnp.float32) @ kernel + bias)

@@ -26,6 +26,7 @@ SECONDS_BETWEEN_CHECKPOINTS = 120.0
 STEPS_BETWEEN_LOGS = 20
 STEPS_BETWEEN_VALIDATIONS = 1000
 EMPTY_SHARE = 0.05  # Finding less than this share of the people is a collapse.
+BLIND_SHARE = 1e-3  # So is a count that varies by less than this share of the labels' range.
 
 
 @dataclass(frozen=True)
@@ -179,7 +180,7 @@ def _require_people(stage: str, scores: dict[str, float]) -> None:
     true = scores["mean_count"]
     found = true + scores["bias"]
     # A dead network can also give its output's bias in every cell, which may sum to the mean.
-    blind = scores["estimate_range"] == 0 and scores["count_range"] > 0
+    blind = scores["estimate_range"] < BLIND_SHARE * scores["count_range"]
     if blind or found < EMPTY_SHARE * true:
         raise TrainingFailed(
             f"The model collapsed to an empty map in {stage}: it counts {abs(found):.2f} people in "
