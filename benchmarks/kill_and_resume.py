@@ -69,7 +69,7 @@ def train(workdir, pipe):
 
         setattr(owner, name, announced)
 
-    def steps(trainer, stage, start, real=loop.Trainer._steps):
+    def steps(trainer, stage, start, real=loop.Trainer.steps):
         if start.step == SETTINGS["stage1.steps"]:
             enter(CHANGE)
         for done, state in real(trainer, stage, start):
@@ -81,7 +81,7 @@ def train(workdir, pipe):
     announce(loop, "_starting_state", "{}", then="compiling")
     announce(experiment, "save_model", "saving the model", then="scoring")
     announce(outcome, "draw_summary", "drawing the summary")
-    loop.Trainer._steps = steps
+    loop.Trainer.steps = steps
     loop.SECONDS_BETWEEN_CHECKPOINTS = 0.05
     loop.STEPS_BETWEEN_VALIDATIONS = 30  # Or its compilation would count toward the change's time.
     flags = ["--config=configs/synthetic.py", *(f"--config.{k}={v}" for k, v in SETTINGS.items())]

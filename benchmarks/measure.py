@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from concurrent.futures import ProcessPoolExecutor
 from typing import NamedTuple
 
 LSTN = [sys.executable, "-m", "lstn_jax.main"]
@@ -12,8 +13,8 @@ LSTN = [sys.executable, "-m", "lstn_jax.main"]
 
 def alone(function, *args):
     """In a fresh process, so that no other runtime's threads or memory are in the way."""
-    with multiprocessing.get_context("spawn").Pool(1) as pool:
-        return pool.apply(function, args)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(function, *args).result()
 
 
 def best_seconds(call, repeats=3, seconds_each=0.7):

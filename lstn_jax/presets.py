@@ -117,6 +117,7 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
             "augment": dict.fromkeys(
                 (
                     "sharpness",
+                    "stretch",
                     "pasted_share",
                     "close_share",
                     "empty_share",

@@ -69,6 +69,7 @@ class Augmentation:
     gain: float = 0.0
     recoloured_share: float = 0.0
     sharpness: float = 0.0
+    stretch: float = 0.0
     pasted_share: float = 0.0
     close_share: float = 0.0
     empty_share: float = 0.0
@@ -153,7 +154,10 @@ def _draw_window(pair: Pair, rng: np.random.Generator, augmentation: Augmentatio
         ]
     zoomed = rng.random() < augmentation.zoomed_share
     zoom = math.exp(rng.uniform(*np.log(augmentation.zoom))) if zoomed else 1.0
-    return [_draw_span(rng, crop, frame, zoom) for crop, frame in sides]
+    most = augmentation.stretch if zoomed else 0
+    stretch = math.exp(rng.uniform(-most, most) / 2) if most else 1.0
+    zooms = zoom * stretch, zoom / stretch
+    return [_draw_span(rng, *side, own) for side, own in zip(sides, zooms, strict=True)]
 
 
 def _empty_window(

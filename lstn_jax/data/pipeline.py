@@ -4,6 +4,7 @@ import copy
 import itertools
 import math
 from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import grain
 import numpy as np
@@ -13,10 +14,17 @@ from lstn_jax.annotations.clip import Clip
 from lstn_jax.data.augment import Augmentation, Example, Pair, chance, make_example
 from lstn_jax.data.builder import FramePairs
 from lstn_jax.data.pasting import paste
-from lstn_jax.parallel import map_ahead, usable_cores
+from lstn_jax.parallel import map_ahead
 from lstn_jax.video.images import read_image
 
 DECODED_BYTES = 3 * 2**29  # A small dataset is decoded once.
+
+
+class _Labels(NamedTuple):
+    """What the records lack of a clip. Unlike a clip, it can go to another process."""
+
+    indices: set[int]
+    roi: np.ndarray | None
 
 
 class TrainingPairs:
@@ -27,17 +35,21 @@ class TrainingPairs:
         self._records = builder.as_data_source("train", decoders=undecoded)
         self._use_similarity = use_similarity
         self.fingerprint = builder.fingerprint
-        kept = {clip.name: clip for clip in clips}
+        kept = {clip.name: _Labels(set(clip.heads_xy), clip.roi) for clip in clips}
         frames = [(clip.name, index) for clip in builder.clips["train"] for index in clip.heads_xy]
         self._positions = [
             (position, kept[name], index)
             for position, (name, index) in enumerate(frames)
-            if name in kept and index in kept[name].heads_xy
+            if name in kept and index in kept[name].indices
         ]
         fit_in_memory = DECODED_BYTES // (3 * math.prod(builder.working_hw))
         # All at once: frames kept one by one between steps would fragment the heap.
         decoded = range(len(self) if len(self) <= fit_in_memory else 0)
         self._decoded = list(map_ahead(self._read, decoded))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A worker process decodes for itself: a copy in each would take too much memory."""
+        return {**vars(self), "_decoded": []}
 
     def __len__(self) -> int:
         return len(self._positions)
@@ -48,7 +60,7 @@ class TrainingPairs:
     def run_from(self, item: int, most: int) -> list[Pair]:
         """This frame and those that follow it in its clip, with no gap."""
         _, clip, index = self._positions[item]
-        length = next((n for n in range(most) if index + n not in clip.heads_xy), most)
+        length = next((n for n in range(most) if index + n not in clip.indices), most)
         run = [self[item + offset] for offset in range(length)]
         return list(itertools.takewhile(lambda pair: pair.frame.shape == run[0].frame.shape, run))
 
@@ -59,7 +71,7 @@ class TrainingPairs:
             record["similarity"] if self._use_similarity else np.ones_like(record["similarity"])
         )
         # The last training frame's successor may be a validation frame.
-        has_next = bool(record["has_next"]) and int(record["index"]) + 1 in clip.heads_xy
+        has_next = bool(record["has_next"]) and int(record["index"]) + 1 in clip.indices
         frame = read_image(record["frame"])
         return Pair(
             frame, record["heads_xy"], record["next_heads_xy"], weights * has_next, clip.roi
@@ -128,9 +140,3 @@ def stack(examples: Sequence[Example], devices: int) -> Example:
         np.stack(parts).reshape(devices, -1, *parts[0].shape)
         for parts in zip(*examples, strict=True)
     )
-
-
-def prefetched(dataset: grain.MapDataset) -> grain.DatasetIterator:
-    threads = min(16, max(1, usable_cores() - 1))
-    options = grain.ReadOptions(num_threads=threads, prefetch_buffer_size=threads + 2)
-    return iter(dataset.to_iter_dataset(options))

@@ -1,6 +1,11 @@
-"""A small head on the first nine layers of DINOv2-small (Oquab et al., 2023), which stay fixed."""
+"""A small head on the first nine layers of DINOv2-small (Oquab et al., 2023).
+
+The publisher's weights stay fixed. Training adds a change of low rank to each matrix (Hu et al.,
+2021), which is small enough to ship.
+"""
 
 import math
+from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
@@ -23,6 +28,11 @@ PATCH = 2 * STRIDE  # The publisher's are 14 pixels wide; `pretrained` stretches
 # Its features shift with the size of the picture, so it always sees the size that it trained on.
 TILE, LEAST_OVERLAP = 256, 32
 TOKENS = TILE // PATCH
+DEPTH, RANK = READ_LAYERS[-1], 16
+# Those of a block: inputs and outputs, in widths.
+MATRICES = {"attend": (1, 3), "mix": (1, 1), "widen": (1, 4), "narrow": (4, 1)}
+
+Changes = dict[str, Array]  # What to add to a block's matrices, by name.
 
 
 class Dinov2(nn.Module):
@@ -30,11 +40,15 @@ class Dinov2(nn.Module):
 
     def setup(self) -> None:
         self.encoder = Encoder()
+        self.trunk = Tuning()
         self.head = Head()
 
     def encode(self, tiles: Array, mode: Mode = INFERENCE) -> Array:
         """[B, 256, 256, 3] -> [B, 16, 16, 768]"""
-        return self.encoder(standardise(tiles, mode.dtype))
+        tuned = self.is_initializing() or self.has_variable("params", "trunk")  # Not all models are.
+        changes = self.trunk() if tuned else [{}] * DEPTH
+        changes[: mode.fixed_layers] = lax.stop_gradient(changes[: mode.fixed_layers])
+        return self.encoder(standardise(tiles, mode.dtype), changes)
 
     def __call__(self, frames: Array, mode: Mode = INFERENCE) -> Array:
         batch, height, width, channels = frames.shape
@@ -80,9 +94,24 @@ class Head(nn.Module):
         return Density(name="density")(cells.reshape(-1, 2 * TOKENS, 2 * TOKENS, 32))
 
 
+class Tuning(nn.Module):
+    """The changes to each block, which are nothing at first."""
+
+    @nn.compact
+    def __call__(self) -> list[Changes]:
+        def change(name: str, inputs: int, outputs: int) -> Array:
+            down = self.param(f"{name}_down", nn.initializers.lecun_normal(), (inputs, RANK))
+            return down @ self.param(f"{name}_up", nn.initializers.zeros, (RANK, outputs))
+
+        return [
+            {name: change(f"{name}{n}", i * WIDTH, o * WIDTH) for name, (i, o) in MATRICES.items()}
+            for n in range(1, DEPTH + 1)
+        ]
+
+
 class Encoder(nn.Module):
     @nn.compact
-    def __call__(self, tiles: Array) -> Array:
+    def __call__(self, tiles: Array, changes: list[Changes]) -> Array:
         batch, zeros = tiles.shape[0], nn.initializers.zeros
         patches = space_to_depth(tiles, PATCH).reshape(batch, TOKENS**2, -1)
         x = nn.Dense(WIDTH, dtype=tiles.dtype, name="patches")(patches)
@@ -90,8 +119,8 @@ class Encoder(nn.Module):
         summary = self.param("summary", zeros, (WIDTH,))  # The class token, which goes last.
         x = jnp.pad(x, ((0, 0), (0, 1), (0, 0))) + jnp.vstack([positions, summary]).astype(x.dtype)
         read = []
-        for layer in range(1, READ_LAYERS[-1] + 1):
-            x = Block(name=f"block{layer}")(x)
+        for layer, own in enumerate(changes, start=1):
+            x = Block(name=f"block{layer}")(x, own)
             if layer in READ_LAYERS:
                 read.append(
                     nn.standardize(_part(x, 0, TOKENS**2, axis=1).astype(jnp.float32)).astype(
@@ -103,17 +132,21 @@ class Encoder(nn.Module):
 
 class Block(nn.Module):
     @nn.compact
-    def __call__(self, x: Array) -> Array:
-        def dense(x: Array, features: int, name: str) -> Array:
-            return nn.Dense(features, dtype=x.dtype, name=name)(x)
+    def __call__(self, x: Array, changes: Changes) -> Array:
+        def dense(x: Array, name: str) -> Array:
+            def product(x: Array, kernel: Array, *_: Any, **__: Any) -> Array:
+                return x @ (kernel + changes[name].astype(x.dtype) if changes else kernel)
+
+            features = MATRICES[name][1] * WIDTH
+            return nn.Dense(features, dtype=x.dtype, dot_general=product, name=name)(x)
 
         batch, tokens, _ = x.shape
         x = x.reshape(-1, WIDTH)  # XLA's plain matrix product is its fastest.
-        parts = dense(nn.LayerNorm(dtype=x.dtype, name="norm1")(x), 3 * WIDTH, "attend")
+        parts = dense(nn.LayerNorm(dtype=x.dtype, name="norm1")(x), "attend")
         heads = parts.reshape(batch, tokens, 3 * HEADS, -1).swapaxes(1, 2)
         query, key, value = (_part(heads, n * HEADS, HEADS, axis=1) for n in range(3))
         weights = nn.softmax(query @ key.swapaxes(2, 3) / math.sqrt(WIDTH // HEADS))
-        x += dense((weights @ value).swapaxes(1, 2).reshape(-1, WIDTH), WIDTH, "mix")
-        hidden = dense(nn.LayerNorm(dtype=x.dtype, name="norm2")(x), 4 * WIDTH, "widen")
-        x += dense(nn.gelu(hidden, approximate=False), WIDTH, "narrow")
+        x += dense((weights @ value).swapaxes(1, 2).reshape(-1, WIDTH), "mix")
+        hidden = dense(nn.LayerNorm(dtype=x.dtype, name="norm2")(x), "widen")
+        x += dense(nn.gelu(hidden, approximate=False), "narrow")
         return x.reshape(batch, tokens, WIDTH)

@@ -144,7 +144,7 @@ def _dinov2(tensors: Tensors) -> dict[str, Any]:
         },
         "positions": np.stack(grids, axis=-1).reshape(-1, dinov2.WIDTH),
         "summary": tensors["embeddings.cls_token"][0, 0] + positions[0],
-        **{f"block{n + 1}": block(f"encoder.layer.{n}") for n in range(dinov2.READ_LAYERS[-1])},
+        **{f"block{n + 1}": block(f"encoder.layer.{n}") for n in range(dinov2.DEPTH)},
     }
 
 

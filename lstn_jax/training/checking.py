@@ -4,7 +4,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from lstn_jax.data.augment import HINT_STRIDE
-from lstn_jax.models.dinov2 import TILE
+from lstn_jax.models.dinov2 import DEPTH, TILE
 from lstn_jax.models.lstn import REGRESSORS, Lstn
 from lstn_jax.ops.losses import REGRESSION_LOSSES
 from lstn_jax.settings import one_of, require
@@ -17,7 +17,7 @@ def check_model(config: ConfigDict) -> None:
     require(config, "loss.regression", *one_of(list(REGRESSION_LOSSES)))
     require(config, "optimizer.method", *one_of(METHODS))
     regressor = config.model.regressor
-    layers = starting.VGG_LAYERS.get(regressor, 0)
+    layers = {**starting.VGG_LAYERS, "dinov2": DEPTH}.get(regressor, 0)
     for name in ("stage1.fixed_layers", "stage2.fixed_layers"):
         require(config, name, lambda fixed: fixed <= layers, f"at most {layers} for {regressor}")
     if config.stage1.hint_weight:

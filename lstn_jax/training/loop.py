@@ -14,7 +14,7 @@ import optax
 from absl import logging
 from tqdm import tqdm
 
-from lstn_jax.data.pipeline import prefetched
+from lstn_jax.data.prefetching import prefetched, worker_processes
 from lstn_jax.errors import TrainingFailed
 from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.training import cluster
@@ -24,7 +24,7 @@ from lstn_jax.training.step import AXIS, Losses, Objective, State, parallel_step
 
 SECONDS_BETWEEN_CHECKPOINTS = 120.0
 STEPS_BETWEEN_LOGS = 20
-STEPS_BETWEEN_VALIDATIONS = 1000
+STEPS_BETWEEN_VALIDATIONS, MOST_VALIDATIONS = 1000, 5
 EMPTY_SHARE = 0.05  # Finding less than this share of the people is a collapse.
 BLIND_SHARE = 1e-3  # So is a count that varies by less than this share of the labels' range.
 
@@ -60,10 +60,11 @@ class Trainer:
     def _train_stage(self, stage: Stage, start: Checkpoint) -> Checkpoint:
         validation = dict(start.validation)
         checkpoint, saved_at = start, time.monotonic()
+        interval = max(STEPS_BETWEEN_VALIDATIONS, len(stage.steps) // MOST_VALIDATIONS)
         with _deferred_stop() as signals:
-            for done, state in self._steps(stage, start):
+            for done, state in self.steps(stage, start):
                 last = done == stage.steps.stop
-                if last or done % STEPS_BETWEEN_VALIDATIONS == 0:
+                if last or done % interval == 0:
                     scores = self._validate(done, state)
                     if last:
                         validation[stage.name] = scores
@@ -81,7 +82,7 @@ class Trainer:
             raise SystemExit(128 + stop)
         return checkpoint
 
-    def _steps(self, stage: Stage, start: Checkpoint) -> Iterator[tuple[int, State]]:
+    def steps(self, stage: Stage, start: Checkpoint) -> Iterator[tuple[int, State]]:
         """Yields the number of steps done and the state, which is valid until the next one."""
         steps = range(start.step, stage.steps.stop)
         compiled = {
@@ -97,7 +98,12 @@ class Trainer:
         replicated = jax.NamedSharding(mesh, jax.P())
         sharded = jax.NamedSharding(mesh, jax.P(AXIS))
         state = jax.device_put(_starting_state(stage, start), replicated)
-        batches = prefetched(stage.batches(steps).map(lambda batch: jax.device_put(batch, sharded)))
+        on_cpu = jax.default_backend() == "cpu"
+        batches = prefetched(
+            stage.batches(steps),
+            lambda batch: jax.device_put(batch, sharded),
+            0 if on_cpu else worker_processes(len(steps)),
+        )
         recent: list[Losses] = []
         progress = tqdm(
             desc=stage.name,
@@ -111,7 +117,7 @@ class Trainer:
         with contextlib.closing(batches), progress:
             for step, batch in zip(steps, batches, strict=True):
                 state, losses = compiled[step >= stage.frozen_norm_from](state, batch)
-                if jax.default_backend() == "cpu":  # A queued step would hold its memory too.
+                if on_cpu:  # A queued step would hold its memory too.
                     jax.block_until_ready(losses)
                 # The step before, so that the device has work queued while we wait.
                 if recent:

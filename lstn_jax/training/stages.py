@@ -18,7 +18,7 @@ from lstn_jax.data.encoded import EncodedCrops
 from lstn_jax.data.hints import Encode, cached_hints
 from lstn_jax.files import cache_folder
 from lstn_jax.models.lstn import Lstn, Variables
-from lstn_jax.models.saved import read_model
+from lstn_jax.models.pretrained import DINOV2
 from lstn_jax.models.smooth import HINT_CHANNELS
 from lstn_jax.training.loop import Stage
 from lstn_jax.training.optimizer import make_optimizer
@@ -71,8 +71,8 @@ def _encoder(module: Lstn, variables: Variables) -> Encode:
 def _hints(config: ConfigDict, pairs: pipeline.TrainingPairs) -> np.ndarray:
     @functools.cache
     def encoder() -> Encode:  # Only if they are not cached: it needs a download.
-        teacher = read_model("large")
-        return _encoder(teacher.module, teacher.variables)
+        publishers = {"params": {"regressor": {"encoder": DINOV2.parameters()}}}
+        return _encoder(Lstn("dinov2", config.dataset.grid_hw), publishers)
 
     return cached_hints(
         lambda item: pairs[item].frame,
