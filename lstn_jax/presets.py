@@ -79,6 +79,7 @@ PRESETS: dict[str, dict[str, Any]] = {
     "convlstm": _baseline("convlstm", 1, 1e-4, 48, steps=800),
     "biconvlstm": _baseline("biconvlstm", 1, 1e-4, 48, steps=400),
 }
+PRESETS["large"]["stage2"]["fixed_layers"] = 9  # Tuning on whole frames takes gigabytes.
 PRESETS["fast"]["stage1"]["frozen_norm_share"] = None  # `resolve` decides.
 PRESETS["fast"]["optimizer"]["method"] = "muon"
 PRESETS["fast"]["augment"] = {**STRONG, "sharpness": 0.5}

@@ -60,6 +60,7 @@ def random_model(regressor):
 def test_an_export_counts_as_we_do(regressor, suffix, size_hw, tmp_path, monkeypatch):
     monkeypatch.setattr(vgg16, "WIDTHS", (8,) * 13)
     monkeypatch.setattr(dinov2, "READ_LAYERS", (1,))
+    monkeypatch.setattr(dinov2, "DEPTH", 1)
     model, out = random_model(regressor), tmp_path / f"counter.{suffix}"
     save_model(model, tmp_path / "model")
     size = f"--size={size_hw[1]}x{size_hw[0]}"

@@ -55,6 +55,7 @@ class Augmentation:
             many frames, and a network would otherwise learn their clothes.
         sharpness: Fine detail is made weaker or stronger by up to this share. Without it, a
             slight change of focus moves the count.
+        stretch: A zoomed crop is made wider or taller by up to about this share.
         pasted_share: These are cut from a mix of two frames. See `pasting`. Not for
             a temporal model, nor with hints.
         close_share: These are enlarged beyond `zoom`, around a head in the foreground.

@@ -6,6 +6,7 @@ import shutil
 import signal
 import threading
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -15,13 +16,13 @@ from lstn_jax.parallel import usable_cores
 
 MOST_THREADS, MOST_PROCESSES = 16, 8
 LEAST_STEPS = 1000  # Fewer do not repay the seconds that processes take to start.
-SHARED_MEMORY, LEAST_SHARED_BYTES = "/dev/shm", 2**30  # A container may have only 64 MB.
+SHARED_MEMORY, LEAST_SHARED_BYTES = Path("/dev/shm"), 2**30  # A container may have only 64 MB.
 SMALL_BYTES = 2**18  # Such an array goes faster through a pipe.
 
 
 def worker_processes(steps: int) -> int:
     """How many an accelerator needs. Threads share one interpreter, and cannot keep up with it."""
-    room = os.path.isdir(SHARED_MEMORY) and shutil.disk_usage(SHARED_MEMORY).free
+    room = SHARED_MEMORY.is_dir() and shutil.disk_usage(SHARED_MEMORY).free
     spare = min(MOST_PROCESSES, usable_cores() - 2)
     return spare if spare > 1 and steps >= LEAST_STEPS and room >= LEAST_SHARED_BYTES else 0
 

@@ -18,7 +18,7 @@ from lstn_jax.models.lstn import REGRESSORS, Lstn, Variables
 from lstn_jax.models.pretrained import DINOV2
 from lstn_jax.ops.preprocessing import STRIDE, Size
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 DESCRIPTION, WEIGHTS = "model.json", "weights.safetensors"
 SHIPPED = Path(__file__).parent / "shipped"
 

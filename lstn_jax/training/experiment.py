@@ -168,7 +168,7 @@ def _train(
         with contextlib.closing(Logs(run.path / "logs", start.step + 1)) as logs:
             trainer = Trainer(model.module, checkpoints, logs, validate)
             end = trainer.train(make_stages(config, pairs, model.module, start.variables), start)
-    encoded_crops_file(config, pairs).unlink(missing_ok=True)  # It can take gigabytes.
+    encoded_crops_file(config, pairs, start.variables).unlink(missing_ok=True)  # Gigabytes.
     metrics = {
         "schedule": {
             "name": config.schedule,

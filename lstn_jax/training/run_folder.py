@@ -15,8 +15,8 @@ from lstn_jax.errors import InputError
 from lstn_jax.files import remove_drafts, write_json
 from lstn_jax.settings import adopt, flatten
 
-FORMAT_VERSION = 3
-# The defaults of `fast` that have changed since version 1 or 2.
+FORMAT_VERSION = 4
+# The settings whose defaults may change from one release to the next.
 RECIPE = (
     *("model.", "optimizer.", "augment.", "stage"),
     *("loss.regression", "loss.sigma_px", "loss.crowd_discount"),
@@ -26,6 +26,7 @@ UNRECORDED = {
     "calibrate_nearby": False,
     "optimizer.method": "adam",
     "augment.sharpness": 0.0,
+    "augment.stretch": 0.0,
     "augment.pasted_share": 0.0,
     "stage1.hint_weight": 0.0,
 }
@@ -62,8 +63,9 @@ class RunFolder:
             )
         if not saved or version == FORMAT_VERSION:
             return config
-        config.update_from_flattened_dict(UNRECORDED)
-        if saved.get("preset") == config.preset == "fast":
+        unrecorded = UNRECORDED.keys() - flatten(saved).keys()
+        config.update_from_flattened_dict({name: UNRECORDED[name] for name in unrecorded})
+        if saved.get("preset") == config.preset:
             config.keep_better &= version > 1
             adopt(config, saved, RECIPE)
             logging.info("This run keeps the network and the recipe of the release that began it.")

@@ -53,7 +53,7 @@ def make_stages(
             examples(augmentation=crops),
             config.stage1.encoded_crops,
             _encoder(module, variables),
-            encoded_crops_file(config, pairs),
+            encoded_crops_file(config, pairs, variables),
         ).examples(config.seed)
 
     second = functools.partial(examples, augmentation=whole_frames)
@@ -83,14 +83,18 @@ def _hints(config: ConfigDict, pairs: pipeline.TrainingPairs) -> np.ndarray:
     )
 
 
-def encoded_crops_file(config: ConfigDict, pairs: pipeline.TrainingPairs) -> Path:
-    return _cache_file(config, pairs)
+def encoded_crops_file(
+    config: ConfigDict, pairs: pipeline.TrainingPairs, variables: Variables
+) -> Path:
+    tuning = variables["params"]["regressor"].get("trunk") if config.stage1.encoded_crops else None
+    return _cache_file(config, pairs, *jax.tree.leaves(tuning))
 
 
-def _cache_file(settings: ConfigDict, pairs: pipeline.TrainingPairs) -> Path:
+def _cache_file(settings: ConfigDict, pairs: pipeline.TrainingPairs, *weights: np.ndarray) -> Path:
     """Named for all that it depends on, so that a resumed run finds it, and no other does."""
     described = json.dumps([settings.to_dict(), pairs.fingerprint], sort_keys=True)
-    return cache_folder() / "encoded" / f"{hashlib.sha256(described.encode()).hexdigest()[:32]}.npy"
+    digest = hashlib.sha256(b"".join([described.encode(), *(part.tobytes() for part in weights)]))
+    return cache_folder() / "encoded" / f"{digest.hexdigest()[:32]}.npy"
 
 
 def _stage(

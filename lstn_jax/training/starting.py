@@ -10,6 +10,7 @@ from lstn_jax.errors import InputError
 from lstn_jax.models.lstn import Lstn, Variables, initial_variables
 from lstn_jax.models.pretrained import DINOV2, RESNET18, VGG16
 from lstn_jax.models.saved import Model, read_model
+from lstn_jax.training.run_folder import FORMAT_VERSION
 
 SHIPPED_WITH = {"smooth": "fast", "pyramid": "fast", "dinov2": "large"}  # By regressor.
 VGG_LAYERS = {"vgg16": 13, "csrnet": 10}
@@ -19,7 +20,7 @@ def given_model(name: str | None, begun: Mapping[str, Any]) -> tuple[Model | Non
     """`--init_from` and its fingerprint.
 
     `begun` is the settings of a run that has its own weights. It goes on though that model is gone,
-    or was the `fast` of an earlier release.
+    or was one that an earlier release shipped.
     """
     if not name:
         return None, None
@@ -30,8 +31,8 @@ def given_model(name: str | None, begun: Mapping[str, Any]) -> tuple[Model | Non
         if recorded:
             return None, recorded
         raise
-    replaced = recorded and name == "fast" and begun["model"]["regressor"] == "pyramid"
-    return model, recorded if replaced else model.fingerprint()
+    replaced = name in SHIPPED_WITH.values() and begun.get("format_version", 1) < FORMAT_VERSION
+    return model, recorded if recorded and replaced else model.fingerprint()
 
 
 def regressor(config: ConfigDict, given: Model | None, saved: Mapping[str, Any]) -> str:

@@ -1,5 +1,10 @@
+import contextlib
 import itertools
+import multiprocessing
+import os
+import signal
 
+import jax
 import numpy as np
 import pytest
 
@@ -8,6 +13,7 @@ from lstn_jax.annotations.clip import Clip
 from lstn_jax.data import pipeline
 from lstn_jax.data.augment import Augmentation, Pair, make_example
 from lstn_jax.data.pipeline import TrainingPairs
+from lstn_jax.data.prefetching import prefetched
 from lstn_jax.data.splits import frame_count, hold_out, thin_out
 from tests.publishers import FRAME_HW, write_mall
 
@@ -28,9 +34,10 @@ def centre_yx(weights, cell=1):
     return ((np.indices(weights.shape) + 0.5) * cell * weights).sum(axis=(1, 2)) / weights.sum()
 
 
-def test_the_target_stays_on_the_head_through_crops_zooms_and_flips():
-    whole = 0
-    for example in examples(one_white_head(), Augmentation((96, 104), (0.5, 1.6), 0.8, 0.2)):
+@pytest.mark.parametrize("stretch", [0, 0.4])
+def test_the_target_stays_on_the_head_through_crops_zooms_and_flips(stretch):
+    whole, augmentation = 0, Augmentation((96, 104), (0.5, 1.6), 0.8, 0.2, stretch=stretch)
+    for example in examples(one_white_head(), augmentation):
         if example.target.sum() > 0.999:
             whole += 1
             head_yx = centre_yx(example.frame[..., 0].astype(float))
@@ -141,6 +148,21 @@ def test_a_batch_depends_on_its_seed_and_step_but_not_on_the_devices(builder):
     np.testing.assert_array_equal(spread.frame[:5, 0], alone.frame[0])
     assert spread.real.ravel().tolist() == [1] * 5 + [0] * 3
     assert not np.array_equal(batch(range(7), 1, seed=1).frame, alone.frame)
+
+
+def test_processes_make_the_same_batches_as_threads_and_outlast_ctrl_c(builder):
+    pairs = TrainingPairs(builder, builder.clips["train"], use_similarity=True)
+    runs = pipeline.examples(pairs, seed=0, augmentation=Augmentation((192, 192)), sigma_px=3)
+    batches = pipeline.batches(runs, range(3, 23), batch_size=3, devices=1)
+    before = set(multiprocessing.active_children())
+    with contextlib.closing(prefetched(batches, jax.device_put, 2)) as made:
+        first = [next(made), next(made)]
+        workers = set(multiprocessing.active_children()) - before
+        for worker in workers:
+            os.kill(worker.pid, signal.SIGINT)
+        expected = list(prefetched(batches, jax.device_put, 0))
+        jax.tree.map(np.testing.assert_array_equal, first + list(made), expected)
+    assert len(workers) == 2 and not any(worker.is_alive() for worker in workers)
 
 
 def test_a_run_of_frames_is_cut_alike_and_stops_before_the_validation_frames(builder, monkeypatch):
