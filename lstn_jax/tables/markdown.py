@@ -22,12 +22,12 @@ CHANGES = {"no_lst": "without LST", "no_similarity": "without the similarity ter
 def render(results: Sequence[Result]) -> str:
     tested = [run for run in results if "test" in run.metrics]
     parts = [INTRODUCTION]
+    for dataset in sorted({run.dataset for run in tested} - PUBLISHED.keys()):
+        parts += _table(dataset, SCORES + SETTING, _dataset_rows(tested, dataset))
     for number, dataset in enumerate(PUBLISHED, start=2):
         title = f"Table {number}: {DATASET_NAMES[dataset]}"
         parts += _table(title, SCORES + SETTING, _dataset_rows(tested, dataset))
     parts += _table("Table 5: the similarity term", SCORES + SETTING, _similarity_rows(tested))
-    for dataset in sorted({run.dataset for run in tested} - PUBLISHED.keys()):
-        parts += _table(dataset, SCORES + SETTING, _dataset_rows(tested, dataset))
     parts += _table(
         "Ablations, seed by seed",
         ["method", "change in test MAE", "by seed", *SETTING],
