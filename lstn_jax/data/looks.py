@@ -39,8 +39,8 @@ def bleach(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def shade(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Parts of it fall into deep shadow."""
-    light = rng.uniform(-100, 500, (4, 4)).clip(DEEPEST_SHADE, 255).astype(np.uint8)
-    light = cv2.resize(light, frame.shape[1::-1])
+    patches = rng.uniform(-100, 500, (4, 4)).clip(DEEPEST_SHADE, 255).astype(np.uint8)
+    light = cv2.resize(patches, frame.shape[1::-1])
     return cv2.multiply(frame, cv2.merge([light] * 3), scale=1 / 255)
 
 

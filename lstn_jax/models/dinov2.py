@@ -45,9 +45,8 @@ class Dinov2(nn.Module):
 
     def encode(self, tiles: Array, mode: Mode = INFERENCE) -> Array:
         """[B, 256, 256, 3] -> [B, 16, 16, 768]"""
-        tuned = self.is_initializing() or self.has_variable(
-            "params", "trunk"
-        )  # Not all models are.
+        # A model of format version 2 has no tuning.
+        tuned = self.is_initializing() or self.has_variable("params", "trunk")
         changes = self.trunk() if tuned else [{}] * DEPTH
         changes[: mode.fixed_layers] = lax.stop_gradient(changes[: mode.fixed_layers])
         return self.encoder(standardise(tiles, mode.dtype), changes)

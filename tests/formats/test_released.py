@@ -21,6 +21,7 @@ from lstn_jax.files import write_json
 from lstn_jax.inference.predictor import Predictor
 from lstn_jax.main import main
 from lstn_jax.models.saved import read_model
+from lstn_jax.settings import resolve
 from lstn_jax.training.checkpoints import Checkpoint, Checkpoints
 from lstn_jax.training.optimizer import make_optimizer
 from lstn_jax.training.run_folder import RunFolder
@@ -115,3 +116,13 @@ def test_a_version_2_run_that_began_from_the_fast_of_its_day_ends_with_the_bette
         checkpoints.save(Checkpoint(0, old.variables, [np.zeros(())], {}))
     assert main(command) == 0
     assert read_model(run).fingerprint() == read_model("fast").fingerprint()
+
+
+def test_a_version_3_run_keeps_its_recipe_whatever_its_preset():
+    path = Path(__file__).with_name("version3_config.json")
+    saved, today = json.loads(path.read_text()), load_config("configs/mall.py:large")
+    today.augment.stretch = 0.3
+    config = resolve(RunFolder(Path()).continued(today, saved), accelerated=True, saved=saved)
+    del saved["format_version"], saved["init_from"]
+    saved["augment"].update(stretch=0, shaded_share=0)
+    assert json.loads(config.to_json()) == saved
