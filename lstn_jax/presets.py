@@ -124,7 +124,6 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
                     "empty_share",
                     "cluttered_share",
                     "bleached_share",
-                    "shaded_share",
                     "degraded_share",
                 ),
                 0.0,

@@ -60,8 +60,8 @@ class Augmentation:
             a temporal model, nor with hints.
         close_share: These are enlarged beyond `zoom`, around a head in the foreground.
         empty_share: These are cut where nobody is, if there is such a place, and turned any way up.
-        cluttered_share, bleached_share, shaded_share, degraded_share: See `looks`. They are for a
-            model that must work on cameras that it has not seen.
+        cluttered_share, bleached_share, degraded_share: See `looks`. They are for a model that
+            must work on cameras that it has not seen.
     """
 
     crop_hw: Size
@@ -76,7 +76,6 @@ class Augmentation:
     empty_share: float = 0.0
     cluttered_share: float = 0.0
     bleached_share: float = 0.0
-    shaded_share: float = 0.0
     degraded_share: float = 0.0
 
 
@@ -229,8 +228,6 @@ def _restyle(
         frame = looks.bleach(frame, rng)
     if chance(rng, augmentation.cluttered_share):
         frame, covered = looks.clutter(frame, rng)
-    if chance(rng, augmentation.shaded_share):
-        frame = looks.shade(frame, rng)
     frame = looks.vary_colour(frame, rng, augmentation.gain)
     if chance(rng, augmentation.recoloured_share):
         frame = looks.swap_colours(frame, rng)

@@ -10,7 +10,7 @@ from lstn_jax.video.images import read_image, to_jpeg
 
 GREY_SHARE, NIGHT_SHARE = 0.2, 0.1
 HAIR_RGB = np.array([[235, 235, 235], [240, 205, 150], [235, 170, 140], [170, 110, 70]])
-DARK_BELOW, DEEPEST_SHADE = 90, 40
+DARK_BELOW = 90
 NOBODY_SHARE = 0.12  # Of cluttered crops; these are painted over altogether.
 
 
@@ -35,13 +35,6 @@ def bleach(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     patches = rng.choice(HAIR_RGB, (5, 5)) * rng.uniform(-0.1, 0.9, (5, 5, 1)).clip(0)
     dye = cv2.resize(patches.astype(np.uint8), frame.shape[1::-1])
     return cv2.add(frame, cv2.multiply(dye, cv2.merge([darkness] * 3), scale=1 / 255))
-
-
-def shade(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Parts of it fall into deep shadow."""
-    patches = rng.uniform(-100, 500, (4, 4)).clip(DEEPEST_SHADE, 255).astype(np.uint8)
-    light = cv2.resize(patches, frame.shape[1::-1])
-    return cv2.multiply(frame, cv2.merge([light] * 3), scale=1 / 255)
 
 
 def degrade(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:

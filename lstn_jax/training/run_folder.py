@@ -27,7 +27,6 @@ UNRECORDED = {
     "optimizer.method": "adam",
     "augment.sharpness": 0.0,
     "augment.stretch": 0.0,
-    "augment.shaded_share": 0.0,
     "augment.pasted_share": 0.0,
     "stage1.hint_weight": 0.0,
 }

@@ -137,15 +137,6 @@ def test_no_training_pair_reaches_into_the_validation_frames(builder, use_simila
     assert (weights[:8] == 1).all() != use_similarity
 
 
-def test_shadows_darken_unevenly_and_hide_nobody():
-    pair = one_white_head()._replace(frame=np.full((96, 128, 3), 200, np.uint8))
-    shaded = list(examples(pair, Augmentation((96, 128), shaded_share=1)))
-    frames = np.array([example.frame for example in shaded])
-    assert 30 < frames.min() < 40 and frames.max() == 200
-    assert np.ptp(frames, axis=(1, 2, 3)).min() > 50
-    np.testing.assert_allclose([example.target.sum() for example in shaded], 1, atol=1e-4)
-
-
 def test_a_batch_depends_on_its_seed_and_step_but_not_on_the_devices(builder):
     pairs = TrainingPairs(builder, builder.clips["train"], use_similarity=True)
 

@@ -124,5 +124,5 @@ def test_a_version_3_run_keeps_its_recipe_whatever_its_preset():
     today.augment.stretch = 0.3
     config = resolve(RunFolder(Path()).continued(today, saved), accelerated=True, saved=saved)
     del saved["format_version"], saved["init_from"]
-    saved["augment"].update(stretch=0, shaded_share=0)
+    saved["augment"]["stretch"] = 0
     assert json.loads(config.to_json()) == saved
