@@ -16,7 +16,8 @@ from lstn_jax.files import remove_drafts, write_json
 from lstn_jax.settings import adopt, flatten
 
 FORMAT_VERSION = 4
-# The settings whose defaults may change from one release to the next.
+# The format version that brought each preset's present recipe, and the settings of a recipe.
+RECIPE_SINCE = {"fast": 3, "large": 4}
 RECIPE = (
     *("model.", "optimizer.", "augment.", "stage"),
     *("loss.regression", "loss.sigma_px", "loss.crowd_discount"),
@@ -65,7 +66,7 @@ class RunFolder:
             return config
         unrecorded = UNRECORDED.keys() - flatten(saved).keys()
         config.update_from_flattened_dict({name: UNRECORDED[name] for name in unrecorded})
-        if saved.get("preset") == config.preset:
+        if saved.get("preset") == config.preset and version < RECIPE_SINCE.get(config.preset, 0):
             config.keep_better &= version > 1
             adopt(config, saved, RECIPE)
             logging.info("This run keeps the network and the recipe of the release that began it.")

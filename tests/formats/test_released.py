@@ -14,7 +14,7 @@ import numpy as np
 import optax
 import pytest
 
-from lstn_jax import CrowdCounter
+from lstn_jax import CrowdCounter, InputError
 from lstn_jax.config_files import load_config
 from lstn_jax.data.generated.fdst_layout import write_fdst
 from lstn_jax.files import write_json
@@ -118,7 +118,7 @@ def test_a_version_2_run_that_began_from_the_fast_of_its_day_ends_with_the_bette
     assert read_model(run).fingerprint() == read_model("fast").fingerprint()
 
 
-def test_a_version_3_run_keeps_its_recipe_whatever_its_preset():
+def test_a_version_3_run_of_large_keeps_its_recipe():
     path = Path(__file__).with_name("version3_config.json")
     saved, today = json.loads(path.read_text()), load_config("configs/mall.py:large")
     today.augment.stretch = 0.3
@@ -126,3 +126,12 @@ def test_a_version_3_run_keeps_its_recipe_whatever_its_preset():
     del saved["format_version"], saved["init_from"]
     saved["augment"]["stretch"] = 0
     assert json.loads(config.to_json()) == saved
+
+
+def test_an_old_run_whose_recipe_still_holds_refuses_other_settings(tmp_path):
+    today = resolve(load_config("configs/mall.py:fast"), accelerated=False, saved={})
+    write_json(tmp_path / "config.json", {**today.to_dict(), "format_version": 3})
+    run = RunFolder(tmp_path)
+    today.stage1.steps = 7
+    with pytest.raises(InputError, match=r"stage1\.steps: 2500 there, 7 now"):
+        run.require_same(run.continued(today, run.read("config.json")).to_dict())
