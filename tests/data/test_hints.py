@@ -7,7 +7,6 @@ from lstn_jax.data.augment import Augmentation, Pair, make_example
 from lstn_jax.data.hints import cached_hints
 from lstn_jax.data.pipeline import TrainingPairs, examples
 from lstn_jax.data.registry import builder_for
-from lstn_jax.models.saved import read_model
 from lstn_jax.training import stages
 from tests.publishers import write_mall
 
@@ -60,10 +59,10 @@ def test_each_frame_trains_on_its_own_hints_and_cached_ones_need_no_teacher(tmp_
     monkeypatch.setattr(stages, "cache_folder", lambda: tmp_path)
     monkeypatch.setattr(stages, "HINT_CHANNELS", 1)
     with monkeypatch.context() as online:
-        online.setattr(stages, "read_model", lambda _: read_model("fast"))
+        online.setattr(type(stages.DINOV2), "parameters", lambda _: {})
         online.setattr(stages, "_encoder", lambda *_: lambda tiles: tiles[:, ::64, ::64] / 255)
         hints = np.array(stages._hints(config, pairs))
-    monkeypatch.setattr(stages, "read_model", None)
+    monkeypatch.setattr(stages, "DINOV2", None)
     np.testing.assert_array_equal(stages._hints(config, pairs), hints)
 
     numbered = np.arange(len(pairs), dtype=np.float16).reshape(-1, 1, 1, 1) + np.zeros_like(hints)

@@ -157,11 +157,11 @@ def test_a_run_that_spoils_the_shipped_model_says_so_and_keeps_it(
 
 @pytest.mark.parametrize("preset", ["large", "convlstm"])
 def test_other_kinds_of_model_train_and_count(camera, tmp_path, monkeypatch, preset):
+    monkeypatch.setattr(dinov2, "READ_LAYERS", (1,))
+    monkeypatch.setattr(dinov2, "DEPTH", 1)
     tile, rng = np.zeros((1, 256, 256, 3)), np.random.default_rng(0)
     shapes = jax.eval_shape(dinov2.Encoder().init, jax.random.key(0), tile, [{}])
     encoder = jax.tree.map(lambda x: rng.normal(0, 0.02, x.shape).astype("f"), shapes["params"])
-    monkeypatch.setattr(dinov2, "READ_LAYERS", (1,))
-    monkeypatch.setattr(dinov2, "DEPTH", 1)
     monkeypatch.setattr("lstn_jax.models.pretrained.Publication.parameters", lambda _: encoder)
     monkeypatch.setitem(REGRESSORS, "convlstm", functools.partial(ConvLstm, False, (4,), 3))
     monkeypatch.setattr("lstn_jax.training.loop.EMPTY_SHARE", 0)  # Two steps find nobody.
