@@ -4,7 +4,7 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from lstn_jax.data.augment import HINT_STRIDE
-from lstn_jax.models.dinov2 import DEPTH, TILE
+from lstn_jax.models import dinov2
 from lstn_jax.models.lstn import REGRESSORS, Lstn
 from lstn_jax.ops.losses import REGRESSION_LOSSES
 from lstn_jax.settings import one_of, require
@@ -17,7 +17,7 @@ def check_model(config: ConfigDict) -> None:
     require(config, "loss.regression", *one_of(list(REGRESSION_LOSSES)))
     require(config, "optimizer.method", *one_of(METHODS))
     regressor = config.model.regressor
-    layers = {**starting.VGG_LAYERS, "dinov2": DEPTH}.get(regressor, 0)
+    layers = {**starting.VGG_LAYERS, "dinov2": dinov2.DEPTH}.get(regressor, 0)
     for name in ("stage1.fixed_layers", "stage2.fixed_layers"):
         require(config, name, lambda fixed: fixed <= layers, f"at most {layers} for {regressor}")
     if config.stage1.hint_weight:
@@ -26,7 +26,12 @@ def check_model(config: ConfigDict) -> None:
         require(config, "stage1.crop_hw", lambda hw: not np.any(np.mod(hw, HINT_STRIDE)), whole)
     if config.stage1.encoded_crops:
         require(config, "model.regressor", *one_of(["dinov2"]))
-        require(config, "stage1.crop_hw", lambda size: size == (TILE, TILE), f"{TILE, TILE}")
+        require(
+            config,
+            "stage1.crop_hw",
+            lambda size: size == (dinov2.TILE, dinov2.TILE),
+            f"{dinov2.TILE, dinov2.TILE}",
+        )
     if Lstn(regressor, config.dataset.grid_hw).window > 1:
         for name in ("augment.close_share", "augment.empty_share"):  # They follow the heads.
             require(config, name, lambda share: not share, f"0 for {regressor}")

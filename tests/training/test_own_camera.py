@@ -175,7 +175,7 @@ def test_other_kinds_of_model_train_and_count(camera, tmp_path, monkeypatch, pre
         "stage1.batch_size": 2,
         "stage1.frozen_norm_share": 0,
         "stage2.steps": 0,
-        **({"stage1.encoded_crops": 3} if preset == "large" else {}),
+        **({"stage1.encoded_crops": 3, "stage2.fixed_layers": 1} if preset == "large" else {}),
         "stage1.crop_hw": (256, 256) if preset == "large" else (16, 16),
     }
     flags = [f"--config.{name}={value}" for name, value in settings.items()]
