@@ -118,6 +118,12 @@ def test_a_version_2_run_that_began_from_the_fast_of_its_day_ends_with_the_bette
     assert read_model(run).fingerprint() == read_model("fast").fingerprint()
 
 
+@pytest.mark.parametrize(("name", "count"), [("fast", 37.0902), ("large", 31.0892)])
+def test_a_version_3_model_counts_as_it_did(tmp_path, name, count):
+    counter = CrowdCounter.load(unpack("version3", tmp_path) / name)
+    assert counter.count(FRAMES[0]).count == pytest.approx(count, abs=1e-2)
+
+
 def test_a_version_3_run_of_large_keeps_its_recipe():
     path = Path(__file__).with_name("version3_config.json")
     saved, today = json.loads(path.read_text()), load_config("configs/mall.py:large")
