@@ -189,7 +189,7 @@ def _draw_span(rng: np.random.Generator, crop: int, frame: int, zoom: float) -> 
 
 def _span(start: float, crop: int, frame: int, zoom: float) -> _Span:
     length = round(crop / zoom)
-    return _Span(int(np.clip(start, 0, max(frame - length, 0))), length, crop, frame)
+    return _Span(int(max(0, min(start, frame - length))), length, crop, frame)
 
 
 def _cut(frame: np.ndarray, down: _Span, across: _Span) -> np.ndarray:

@@ -19,7 +19,7 @@ from lstn_jax.inference.gate import Gate, Step
 from lstn_jax.inference.predictor import CALLS_AT_ONCE, Predictor, windows
 from lstn_jax.inference.status import Status
 from lstn_jax.models.saved import Model, read_model
-from lstn_jax.ops.preprocessing import STRIDE, Size, resize, same_shape
+from lstn_jax.ops.preprocessing import Size, map_size, resize, same_shape
 from lstn_jax.ops.region import counted_cells
 from lstn_jax.parallel import map_ahead
 from lstn_jax.video.frame import ArrayPicture, Frame
@@ -175,7 +175,7 @@ class Session:
     def _estimate(self, run: list[Step]) -> Sequence[np.ndarray | None]:
         if (pixels := run[0].pixels) is None:
             return [None]
-        map_hw = pixels.shape[0] // STRIDE, pixels.shape[1] // STRIDE
+        map_hw = map_size(pixels)
         if run[0].status == "blank":
             return [np.zeros(map_hw, np.float32)] * len(run)
         counted = counted_cells(self._predictor.model.roi, map_hw)

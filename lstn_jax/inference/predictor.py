@@ -13,7 +13,7 @@ from lstn_jax.models.saved import Model
 from lstn_jax.ops.bars import centred, without_bars
 from lstn_jax.ops.blocks import rebin
 from lstn_jax.ops.detail import finer_share, finer_size
-from lstn_jax.ops.preprocessing import STRIDE, to_working
+from lstn_jax.ops.preprocessing import map_size, to_working
 
 # XLA leaves cores idle within one frame. A second frame fills them, for twice the memory.
 CALLS_AT_ONCE = 2
@@ -80,8 +80,7 @@ class Predictor:
         self, frame: np.ndarray, detail: np.ndarray, picture: np.ndarray
     ) -> np.ndarray:
         (density,) = self._in_two_looks([to_working(picture, self.model.working_hw)], [picture], 1)
-        map_hw = frame.shape[0] // STRIDE, frame.shape[1] // STRIDE
-        return centred(density, picture.shape[:2], detail.shape[:2], map_hw)
+        return centred(density, picture.shape[:2], detail.shape[:2], map_size(frame))
 
 
 def windows(

@@ -38,3 +38,8 @@ def resize(image: np.ndarray, size_hw: Size) -> np.ndarray:
 
 def to_working(frame: np.ndarray, nominal_hw: Size) -> np.ndarray:
     return resize(frame, working_size(frame.shape[:2], nominal_hw))
+
+
+def map_size(frame: np.ndarray) -> Size:
+    """That of the density map of a frame at the working size."""
+    return frame.shape[0] // STRIDE, frame.shape[1] // STRIDE

@@ -45,10 +45,11 @@ def read_image(source: Path | bytes) -> np.ndarray:
 
 
 def image_size(path: Path) -> Size:
-    """The height and width that `read_image` gives, without decoding where the format allows."""
+    """Its height and width as displayed, from the header alone."""
     with _opened(path, path) as image:
-        # Pillow itself turns a TIFF as it opens it.
-        turned = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation) in TURNED
+        # A PNG's own `getexif` decodes all of it, to look for tags behind the pixels.
+        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        turned = orientation in TURNED and image.format != "TIFF"  # Pillow itself turns a TIFF.
         return (image.width, image.height) if turned else (image.height, image.width)
 
 

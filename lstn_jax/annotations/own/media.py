@@ -11,14 +11,12 @@ from dataclasses import dataclass
 from pathlib import Path, PurePath, PureWindowsPath
 from typing import NamedTuple
 
-from PIL import ExifTags, Image
-
 from lstn_jax.annotations.clip import Frames, ImageFiles
 from lstn_jax.annotations.own.marks import Marks
 from lstn_jax.annotations.own.video_frames import VideoFrames
 from lstn_jax.errors import InputError
 from lstn_jax.ops.preprocessing import Size
-from lstn_jax.video.images import IMAGE_SUFFIXES, TURNED, list_images, read_image
+from lstn_jax.video.images import IMAGE_SUFFIXES, image_size, list_images
 from lstn_jax.video.recording import VIDEO_SUFFIXES
 
 
@@ -55,7 +53,7 @@ class Picture(NamedTuple):
 
     def size_hw(self) -> Size:
         video = self.footage.video
-        return video.size_hw if video else _image_size(self.footage.images[self.frame])
+        return video.size_hw if video else image_size(self.footage.images[self.frame])
 
 
 class PictureMissing(InputError):
@@ -168,19 +166,6 @@ def _footage(path: Path) -> Footage:
     if path.suffix.lower() in IMAGE_SUFFIXES:
         return Footage(path, [path])
     return Footage(path, video=VideoFrames(path))
-
-
-def _image_size(path: Path) -> Size:
-    """As displayed, from the header alone."""
-    try:
-        with Image.open(path) as image:
-            # A PNG's own `getexif` decodes all of it, to look for tags behind the pixels.
-            orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
-            width, height = image.size
-            is_turned = orientation in TURNED and image.format != "TIFF"  # Pillow turns it.
-            return (width, height) if is_turned else (height, width)
-    except (OSError, SyntaxError, ValueError, Image.DecompressionBombError):
-        return read_image(path).shape[:2]  # Which says what is wrong.
 
 
 def _has_stems_like(footage: Footage, stem: str) -> bool:
