@@ -16,6 +16,7 @@ os.environ.update(
     LSTN_CACHE=CACHE,
     JAX_PLATFORMS="cpu",
     JAX_NUM_CPU_DEVICES=str(DEVICES),
+    JAX_DISABLE_MOST_OPTIMIZATIONS="1",  # The inputs are tiny, so compiling is most of the time.
     HF_HOME=str(Path(CACHE) / "hub"),
     HF_HUB_OFFLINE="1",
 )
