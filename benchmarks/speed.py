@@ -123,16 +123,13 @@ def our_step(preset, folder):
     from lstn_jax.data.pipeline import stack
     from lstn_jax.models.saved import read_model
     from lstn_jax.presets import make_config
-    from lstn_jax.training.devices import devices_for, split_cpu
     from lstn_jax.training.optimizer import make_optimizer
     from lstn_jax.training.step import Objective, State, parallel_step
 
-    split_cpu()
     (size, side), model = TRAINING[preset], read_model(folder)
     cells, real = np.zeros((side // 8, side // 8), np.float32), np.ones((), np.float32)
     pixels = frames(size, (side, side))
-    examples = [Example(frame, cells == 0, cells, cells, cells, real) for frame in pixels]
-    batch = stack(examples, devices_for(size))
+    batch = stack([Example(frame, cells == 0, cells, cells, cells, real) for frame in pixels], 1)
     config = make_config(preset)
     objective = Objective(config.loss.regression)
     optimizer = make_optimizer(steps=100, learning_rate=1e-5, **config.optimizer)

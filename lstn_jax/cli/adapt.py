@@ -46,10 +46,8 @@ def run(args: argparse.Namespace) -> None:
         raise InputError(f"{args.source}: holds {len(others) + 1} videos. Give one of them.")
 
     from lstn_jax.training.adaptation import Adaptation
-    from lstn_jax.training.devices import split_cpu
     from lstn_jax.training.run_folder import RunFolder
 
-    split_cpu()
     adaptation = Adaptation(config, RunFolder(args.workdir), args.teacher, args.frames)
     metrics = adaptation.fit(source, args.totals)
     student = metrics["against_teacher"]

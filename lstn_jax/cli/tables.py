@@ -108,9 +108,7 @@ def _train(args: argparse.Namespace) -> list[Path]:
 
     from lstn_jax.tables.runner import finish, unfinished
     from lstn_jax.tables.sources import find_data
-    from lstn_jax.training.devices import split_cpu
 
-    split_cpu()
     runs = unfinished(runs)
     data = find_data(runs, above, given, optional=not args.datasets)
     failed = finish([run for run in runs if run.config.dataset.name in data], data)

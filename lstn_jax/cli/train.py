@@ -67,7 +67,7 @@ def run(args: argparse.Namespace) -> None:
     config, data = read_dataset_flags(args)
     workdir: Path = args.workdir or default_workdir(config)
 
-    from lstn_jax.training import cluster, devices
+    from lstn_jax.training import cluster
     from lstn_jax.training.experiment import run_experiment
 
     hosts = cluster.joined(
@@ -76,10 +76,7 @@ def run(args: argparse.Namespace) -> None:
         hosts=args.hosts,
         host_index=args.host_index,
     )
-    alone = not (args.cluster or args.coordinator)
-    if alone:  # Hosts must have equally many devices, whatever their cores.
-        devices.split_cpu()
-    with contextlib.nullcontext() if alone else hosts:
+    with hosts if args.cluster or args.coordinator else contextlib.nullcontext():
         metrics = run_experiment(
             config, data, workdir, init_from=args.init_from, score_test=not args.skip_test
         )

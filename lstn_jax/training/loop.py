@@ -35,7 +35,6 @@ class Stage:
 
     name: str
     steps: range
-    devices: int
     frozen_norm_from: int
     objective: Objective
     optimizer: optax.GradientTransformation
@@ -95,7 +94,7 @@ class Trainer:
             )
             for frozen in (False, True)
         }
-        mesh = jax.sharding.Mesh(np.array(jax.local_devices()[: stage.devices]), AXIS)
+        mesh = jax.sharding.Mesh(np.array(jax.local_devices()), AXIS)
         replicated = jax.NamedSharding(mesh, jax.P())
         sharded = jax.NamedSharding(mesh, jax.P(AXIS))
         state = jax.device_put(_starting_state(stage, start), replicated)

@@ -20,7 +20,6 @@ from lstn_jax.files import cache_folder
 from lstn_jax.models.lstn import Lstn, Variables
 from lstn_jax.models.pretrained import DINOV2
 from lstn_jax.models.smooth import HINT_CHANNELS
-from lstn_jax.training.devices import devices_for
 from lstn_jax.training.loop import Stage
 from lstn_jax.training.optimizer import make_optimizer
 from lstn_jax.training.step import Objective
@@ -107,11 +106,9 @@ def _stage(
 ) -> Stage:
     own = config[name]
     steps = range(first_step, first_step + own.steps)
-    devices = devices_for(own.batch_size)
     return Stage(
         name=name,
         steps=steps,
-        devices=devices,
         frozen_norm_from=steps.stop - round(own.steps * own.frozen_norm_share),
         objective=Objective(
             config.loss.regression,
@@ -128,7 +125,7 @@ def _stage(
             examples(),
             steps,
             batch_size=own.batch_size,
-            devices=devices,
+            devices=jax.local_device_count(),
             host=jax.process_index(),
             hosts=jax.process_count(),
         ),

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from lstn_jax import evaluation
-from lstn_jax.training import loop, stages
+from lstn_jax.training import loop
 from lstn_jax.training.logs import Logs
 from tests.training.runs import (
     TINY,
@@ -96,7 +96,6 @@ def test_a_full_disk_ends_the_logs_but_not_the_run(disk, caplog):
 def test_a_checkpoint_of_eight_devices_resumes_on_one_and_the_reverse(
     data, tiny, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(stages, "devices_for", lambda _: 8)  # As on a TPU: three only pad.
     after_step(monkeypatch, 2, lambda *result: os.kill(os.getpid(), signal.SIGINT) or result)
     with pytest.raises(SystemExit, match="130"):
         train(data, tmp_path, TINY)

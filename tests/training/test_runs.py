@@ -1,4 +1,4 @@
-"""The real job, on tiny data, on several devices."""
+"""The real job, on tiny data, on eight devices."""
 
 import json
 import os
