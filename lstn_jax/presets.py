@@ -75,7 +75,8 @@ PRESETS: dict[str, dict[str, Any]] = {
         schedules=_schedules((20_000, 500), (1_000, 20), encoded_crops=2000),
     ),
     "mcnn": _baseline("mcnn", 8, 1e-3, 128, steps=16_000),
-    "csrnet": _baseline("csrnet", 5, 1e-4, 128, steps=3_000),
+    # It sees 284 pixels. On smaller crops it leans on their padding, and overcounts whole frames.
+    "csrnet": _baseline("csrnet", 1, 1e-4, 320, steps=2_400),
     "convlstm": _baseline("convlstm", 1, 1e-4, 48, steps=800),
     "biconvlstm": _baseline("biconvlstm", 1, 1e-4, 48, steps=400),
 }

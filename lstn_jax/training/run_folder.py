@@ -15,9 +15,9 @@ from lstn_jax.errors import InputError
 from lstn_jax.files import remove_drafts, write_json
 from lstn_jax.settings import adopt, flatten
 
-FORMAT_VERSION = 4
+FORMAT_VERSION = 5
 # The format version that brought each preset's present recipe, and the settings of a recipe.
-RECIPE_SINCE = {"fast": 3, "large": 4}
+RECIPE_SINCE = {"fast": 3, "large": 4, "csrnet": 5}
 RECIPE = (
     *("model.", "optimizer.", "augment.", "stage"),
     *("loss.regression", "loss.sigma_px", "loss.crowd_discount"),

@@ -124,9 +124,10 @@ def test_a_version_3_model_counts_as_it_did(tmp_path, name, count):
     assert counter.count(FRAMES[0]).count == pytest.approx(count, abs=1e-2)
 
 
-def test_a_version_3_run_of_large_keeps_its_recipe():
-    path = Path(__file__).with_name("version3_config.json")
-    saved, today = json.loads(path.read_text()), load_config("configs/mall.py:large")
+@pytest.mark.parametrize(("version", "name"), [(3, "mall.py:large"), (4, "ucsd.py:csrnet")])
+def test_a_run_keeps_a_recipe_that_has_changed_since(version, name):
+    path = Path(__file__).with_name(f"version{version}_config.json")
+    saved, today = json.loads(path.read_text()), load_config(f"configs/{name}")
     today.augment.stretch = 0.3
     config = resolve(RunFolder(Path()).continued(today, saved), accelerated=True, saved=saved)
     del saved["format_version"], saved["init_from"]
