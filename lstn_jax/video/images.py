@@ -45,10 +45,12 @@ def read_image(source: Path | bytes) -> np.ndarray:
 
 
 def image_size(path: Path) -> Size:
-    """Its height and width as displayed, from the header alone."""
+    """Its height and width as displayed."""
     with _opened(path, path) as image:
         # A PNG's own `getexif` decodes all of it, to look for tags behind the pixels.
-        orientation = Image.Image.getexif(image).get(ExifTags.Base.Orientation)
+        needless = image.format == "PNG" and b"eXIf" not in path.read_bytes()
+        exif = Image.Image.getexif(image) if needless else image.getexif()
+        orientation = exif.get(ExifTags.Base.Orientation)
         turned = orientation in TURNED and image.format != "TIFF"  # Pillow itself turns a TIFF.
         return (image.width, image.height) if turned else (image.height, image.width)
 

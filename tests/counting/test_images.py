@@ -36,6 +36,16 @@ def test_exif_rotation_is_applied(tmp_path, name):
     assert np.abs(read_image(tmp_path / name).astype(int) - PICTURE).mean() < 3
 
 
+def test_a_rotation_tag_behind_a_pngs_pixels_counts_too(tmp_path):
+    exif, path = Image.Exif(), tmp_path / "a.png"
+    exif[ExifTags.Base.Orientation] = 6
+    Image.fromarray(np.rot90(PICTURE)).save(path, exif=exif)
+    data = path.read_bytes()
+    tag, pixels, end = (data.index(chunk) - 4 for chunk in (b"eXIf", b"IDAT", b"IEND"))
+    path.write_bytes(data[:tag] + data[pixels:end] + data[tag:pixels] + data[end:])
+    assert image_size(path) == read_image(path).shape[:2] == HW
+
+
 @pytest.mark.filterwarnings("ignore::PIL.Image.DecompressionBombWarning")
 @pytest.mark.parametrize("side", [9000, 11_000, 60_000])
 def test_an_image_over_the_limit_is_refused_by_its_header(side):
