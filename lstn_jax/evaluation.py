@@ -4,7 +4,7 @@ Frames come from the source files, not from prepared records, so a score is that
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -111,16 +111,19 @@ def evaluate(model: Model, clips: Sequence[Clip], description: str | None = None
 def _densities(
     predict: Predictor, frames: Iterable[LabelledFrame]
 ) -> Iterator[tuple[LabelledFrame, np.ndarray]]:
-    size = 1 if jax.default_backend() == "cpu" or predict.window > 1 else ACCELERATOR_BATCH
+    temporal = predict.window > 1
+    size = predict.window if temporal or jax.default_backend() == "cpu" else ACCELERATOR_BATCH
 
-    def batches() -> Iterator[list[LabelledFrame]]:
-        for _, alike in itertools.groupby(frames, lambda frame: frame.pixels.shape):
-            while batch := list(itertools.islice(alike, size)):
-                yield batch
+    def place(numbered: tuple[int, LabelledFrame]) -> tuple[int, Hashable]:
+        position, frame = numbered
+        shape = frame.pixels.shape
+        return (frame.index, (frame.clip, shape)) if temporal else (position, shape)
 
-    def estimate(batch: list[LabelledFrame]) -> Iterator[tuple[LabelledFrame, np.ndarray]]:
+    def estimate(
+        run: list[tuple[int, LabelledFrame]],
+    ) -> Iterator[tuple[LabelledFrame, np.ndarray]]:
+        batch = [frame for _, frame in run]
         return zip(batch, predict.estimate(batch, size), strict=True)
 
-    runs = windows(frames, lambda f: (f.index, (f.clip, f.pixels.shape)), predict.window)
-    work = runs if size == 1 else batches()
-    return itertools.chain.from_iterable(map_ahead(estimate, work, most_threads=CALLS_AT_ONCE))
+    runs = windows(enumerate(frames), place, size)
+    return itertools.chain.from_iterable(map_ahead(estimate, runs, most_threads=CALLS_AT_ONCE))

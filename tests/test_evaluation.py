@@ -105,6 +105,16 @@ def test_details_agree_with_a_loop_over_the_frames(monkeypatch, capsys):
     assert f"change of count: {np.mean(changes):.2f} over 4 pairs" in capsys.readouterr().out
 
 
+def test_an_accelerator_takes_whole_batches_across_clips_and_scores_alike(monkeypatch):
+    clips, alone = score(monkeypatch, [0, 1, 3, 4], range(8))
+    sizes = []
+    monkeypatch.setattr(Predictor, "__call__", lambda _, x: sizes.append(len(x)) or brightness(x))
+    monkeypatch.setattr(evaluation.jax, "default_backend", lambda: "gpu")
+    together = evaluation.evaluate(Model(Lstn("light", (1, 1)), {}, (40, 72)), clips)
+    assert sizes == [8, 8]
+    np.testing.assert_array_equal(together.estimated, alone.estimated)
+
+
 def test_one_frame_has_no_interval_and_no_change(monkeypatch, capsys):
     _, scored = score(monkeypatch, [0])
     details = json.loads(json.dumps(scored.details(), allow_nan=False))
