@@ -45,7 +45,7 @@ assert not {{"jax", "numpy", "av", "cv2"}} & set(sys.modules)
         ("--config=fdst.py --config.dataset.grid_hw=2,2", ["grid_hw is (2, 2)", "(45, 80)"]),
         ("--config=mall.py --config.schedule=long", ["'long'", "full, short"]),
         ("--config=mall.py --config.model.regressor=vgg", ["'vgg'", "vgg16, smooth"]),
-        ("--config=mall.py:fast --config.stage2.fixed_layers=3", ["at most 0 for smooth"]),
+        ("--config=mall.py:fast --config.stage2.fixed_layers=3", ["at most 2 for smooth"]),
         ("report gone.csv --out=a.html", ["error: gone.csv: No such file"]),
         ("--config=mall.py --init_from=nowhere", ["nowhere: no model"]),
     ],

@@ -18,6 +18,8 @@ from lstn_jax.models.layers import (
 from lstn_jax.models.light import Residual
 
 HINT_CHANNELS = 64
+# The modules of each convolution at stride 4. Their backward pass is a third of a training step.
+FIRST_LAYERS = (("patches", "norm"), ("stem",))
 
 
 class Smooth(nn.Module):

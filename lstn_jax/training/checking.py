@@ -4,12 +4,14 @@ import numpy as np
 from ml_collections import ConfigDict
 
 from lstn_jax.data.augment import HINT_STRIDE
-from lstn_jax.models import dinov2
+from lstn_jax.models import dinov2, smooth
 from lstn_jax.models.lstn import REGRESSORS, Lstn
 from lstn_jax.ops.losses import REGRESSION_LOSSES
 from lstn_jax.settings import one_of, require
 from lstn_jax.training import starting
 from lstn_jax.training.optimizer import METHODS
+
+FIXABLE_LAYERS = {**starting.VGG_LAYERS, "dinov2": dinov2.DEPTH, "smooth": len(smooth.FIRST_LAYERS)}
 
 
 def check_model(config: ConfigDict) -> None:
@@ -17,7 +19,7 @@ def check_model(config: ConfigDict) -> None:
     require(config, "loss.regression", *one_of(list(REGRESSION_LOSSES)))
     require(config, "optimizer.method", *one_of(METHODS))
     regressor = config.model.regressor
-    layers = {**starting.VGG_LAYERS, "dinov2": dinov2.DEPTH}.get(regressor, 0)
+    layers = FIXABLE_LAYERS.get(regressor, 0)
     for name in ("stage1.fixed_layers", "stage2.fixed_layers"):
         require(config, name, lambda fixed: fixed <= layers, f"at most {layers} for {regressor}")
     if config.stage1.hint_weight:

@@ -3,6 +3,7 @@
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any, NamedTuple
 
 import jax
@@ -14,6 +15,7 @@ from jax import Array, lax
 from lstn_jax.data.augment import Example
 from lstn_jax.models.layers import Mode
 from lstn_jax.models.lstn import Lstn, Variables
+from lstn_jax.models.smooth import FIRST_LAYERS
 from lstn_jax.ops.losses import REGRESSION_LOSSES, hint_error, warp_error
 
 AXIS = "devices"
@@ -38,7 +40,7 @@ class Objective:
 
     Attributes:
         lst_weight: Lambda in Eq. 8, or None to leave LST out.
-        fixed_layers: How many of the trunk's first convolutions do not train.
+        fixed_layers: How many of the regressor's first convolutions do not train.
         crowd_discount: A crop of N people weighs (1 + N / 4) to minus this power. Without it,
             dense crowds rule the loss, and the network learns to see one in any clutter.
         hint_weight: That of the regressor's error at imitating the batch's `hints`.
@@ -53,6 +55,7 @@ class Objective:
 
     def trainable(self, variables: Variables) -> Parameters:
         fixed = [f"regressor/trunk/conv{layer + 1}/" for layer in range(self.fixed_layers)]
+        fixed += [f"regressor/{name}/" for name in chain(*FIRST_LAYERS[: self.fixed_layers])]
         fixed += ["regressor/encoder/"]  # It never trains.
         fixed += ["lst/"] if self.lst_weight is None else []
         fixed += [] if self.hint_weight else ["regressor/hint/"]

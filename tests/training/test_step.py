@@ -13,6 +13,7 @@ from lstn_jax.data.augment import Example
 from lstn_jax.data.pipeline import batches
 from lstn_jax.models import vgg16
 from lstn_jax.models.lstn import REGRESSORS, Lstn, initial_variables
+from lstn_jax.models.saved import read_model
 from lstn_jax.training.step import Objective, State, parallel_step
 
 LIGHT = Lstn("light", (1, 2))
@@ -116,6 +117,16 @@ def test_the_ten_fixed_layers_do_not_change_by_a_bit(monkeypatch):
         for layer in range(1, 11)
         for part in ("kernel", "bias")
     }
+
+
+@pytest.mark.parametrize(
+    ("layers", "modules"), [(0, set()), (1, {"patches", "norm"}), (2, {"patches", "norm", "stem"})]
+)
+def test_the_light_regressor_fixes_its_first_convolutions_with_their_norms(layers, modules):
+    variables = read_model("fast").variables
+    trainable = Objective("pooled", 1, layers, hint_weight=1).trainable(variables)
+    fixed = flatten_dict(variables["params"], sep="/").keys() - trainable.keys()
+    assert {path.split("/")[1] for path in fixed} == modules
 
 
 def test_the_papers_step_lowers_for_a_tpu_in_bfloat16_with_no_gather_or_backward_pass_to_spare():
