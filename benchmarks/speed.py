@@ -123,6 +123,7 @@ def our_step(preset, folder):
     from lstn_jax.data.pipeline import stack
     from lstn_jax.models.saved import read_model
     from lstn_jax.presets import make_config
+    from lstn_jax.settings import resolve
     from lstn_jax.training.optimizer import make_optimizer
     from lstn_jax.training.step import Objective, State, parallel_step
 
@@ -130,11 +131,14 @@ def our_step(preset, folder):
     cells, real = np.zeros((side // 8, side // 8), np.float32), np.ones((), np.float32)
     pixels = frames(size, (side, side))
     batch = stack([Example(frame, cells == 0, cells, cells, cells, real) for frame in pixels], 1)
-    config = make_config(preset)
-    objective = Objective(config.loss.regression)
+    config = resolve(make_config(preset), accelerated=False, saved={})
+    # `paper` trains every layer here, as it does in PyTorch.
+    fixed_layers = 0 if preset == "paper" else config.stage1.fixed_layers
+    objective = Objective(config.loss.regression, fixed_layers=fixed_layers)
     optimizer = make_optimizer(steps=100, learning_rate=1e-5, **config.optimizer)
+    frozen = config.stage1.frozen_norm_share == 1
     step = parallel_step(
-        module=model.module, objective=objective, optimizer=optimizer, frozen_norm=False
+        module=model.module, objective=objective, optimizer=optimizer, frozen_norm=frozen
     )
     state = State(model.variables, optimizer.init(objective.trainable(model.variables)))
 

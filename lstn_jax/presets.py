@@ -65,7 +65,7 @@ PRESETS: dict[str, dict[str, Any]] = {
             },
         },
     },
-    "fast": _recipe("smooth", 8, 2e-3, 256, schedules=_schedules((20_000, 500), (2_500, 40))),
+    "fast": _recipe("smooth", 8, 2e-3, 256, schedules=_schedules((20_000, 40), (2_500, 40))),
     "accurate": _recipe("resnet18", 8, 3e-3, 224, schedules=_schedules((20_000, 500), (2_500, 40))),
     "large": _recipe(
         "dinov2",
@@ -81,9 +81,12 @@ PRESETS: dict[str, dict[str, Any]] = {
     "biconvlstm": _baseline("biconvlstm", 1, 1e-4, 48, steps=400),
 }
 PRESETS["large"]["stage2"]["fixed_layers"] = 9  # Tuning on whole frames takes gigabytes.
-PRESETS["fast"]["stage1"]["frozen_norm_share"] = None  # `resolve` decides.
+# `resolve` decides what is None here.
+PRESETS["fast"]["stage1"].update(frozen_norm_share=None, fixed_layers=None)
+# Stage 2 sees frames that the network knows by heart. Fitted to those, it undercounts all others.
+PRESETS["fast"]["stage2"].update(learning_rate=5e-6, fixed_layers=None)
 PRESETS["fast"]["optimizer"]["method"] = "muon"
-PRESETS["fast"]["augment"] = {**STRONG, "sharpness": 0.5}
+PRESETS["fast"]["augment"] = {**STRONG, "sharpness": 0.5, "overlaid_share": 0.6}
 CONVLSTM_HW = (128, 160)  # It takes 9 MFLOP a pixel.
 
 
@@ -121,6 +124,7 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
                     "sharpness",
                     "stretch",
                     "pasted_share",
+                    "overlaid_share",
                     "close_share",
                     "empty_share",
                     "cluttered_share",
@@ -142,6 +146,12 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
         }
     )
     config.update(ConfigDict(PRESETS[preset]))
-    if config.stage1.frozen_norm_share is None:  # With a type, so that a flag can set it.
-        config.stage1.frozen_norm_share = placeholder(float)
+    left_open = {
+        "stage1.frozen_norm_share": float,
+        "stage1.fixed_layers": int,
+        "stage2.fixed_layers": int,
+    }
+    for name, kind in left_open.items():
+        if config[name] is None:  # With a type, so that a flag can set it.
+            config.update_from_flattened_dict({name: placeholder(kind)})
     return config

@@ -44,9 +44,14 @@ def resolve(config: ConfigDict, *, accelerated: bool, saved: Mapping[str, Any]) 
         if config[name] is None:
             config.update_from_flattened_dict({name: value})
     del config["schedules"]
+    from_shipped = config.model.pretrained and config.model.regressor in ("smooth", "pyramid")
     if config.stage1.frozen_norm_share is None:  # The shipped model's statistics are settled.
-        from_shipped = config.model.pretrained and config.model.regressor in ("smooth", "pyramid")
         config.stage1.frozen_norm_share = 1.0 if from_shipped else 0.25
+    # A short run gains nothing in its first layers, and they would take a third of its time.
+    quick = from_shipped and config.model.regressor == "smooth" and config.schedule == "short"
+    for stage in (config.stage1, config.stage2):
+        if stage.fixed_layers is None:
+            stage.fixed_layers = 2 if quick else 0
     check(config)
     return config
 
@@ -84,7 +89,7 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(("crowd_discount", "frozen_norm_share", "gain", "warmup_share"), _SHARE),
     **dict.fromkeys(("recoloured_share", "zoomed_share", "close_share", "sharpness"), _SHARE),
     **dict.fromkeys(("cluttered_share", "empty_share", "bleached_share", "degraded_share"), _SHARE),
-    **dict.fromkeys(("pasted_share", "stretch"), _SHARE),
+    **dict.fromkeys(("overlaid_share", "pasted_share", "stretch"), _SHARE),
     **dict.fromkeys(("crop_hw", "working_hw"), _SIZE),
     "seed": (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"),
     "dtype": one_of(["auto", "bfloat16", "float32"]),

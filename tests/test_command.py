@@ -92,6 +92,23 @@ def test_hardware_decides_only_what_neither_the_user_nor_the_run_so_far_has():
     assert resolve(config, accelerated=True, saved=on_cpu.to_dict()) == on_cpu
 
 
+@pytest.mark.parametrize(
+    ("name", "flags", "fixed"),
+    [
+        ("mall.py:fast", {}, (2, 2)),
+        ("mall.py:fast", {"stage1.fixed_layers": "0"}, (0, 2)),
+        ("mall.py:fast", {"schedule": "full"}, (0, 0)),
+        ("mall.py:fast", {"model.pretrained": "false"}, (0, 0)),
+        ("mall.py:fast", {"model.regressor": "pyramid"}, (0, 0)),
+        ("shipped.py:fast", {}, (0, 0)),
+        ("custom.py", {}, (0, 0)),
+    ],
+)
+def test_first_layers_are_fixed_only_in_a_short_run_from_the_shipped_model(name, flags, fixed):
+    config = resolve(load_config(f"configs/{name}", flags), accelerated=False, saved={})
+    assert (config.stage1.fixed_layers, config.stage2.fixed_layers) == fixed
+
+
 def test_inspect_reports_all_splits_in_source_pixels(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     heads = np.concatenate(write_mall(tmp_path / "data/mall")) - 0.5

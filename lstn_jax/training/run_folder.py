@@ -15,9 +15,9 @@ from lstn_jax.errors import InputError
 from lstn_jax.files import remove_drafts, write_json
 from lstn_jax.settings import adopt, flatten
 
-FORMAT_VERSION = 5
+FORMAT_VERSION = 6
 # The format version that brought each preset's present recipe, and the settings of a recipe.
-RECIPE_SINCE = {"fast": 3, "large": 4, "csrnet": 5}
+RECIPE_SINCE = {"fast": 6, "large": 4, "csrnet": 5}
 RECIPE = (
     *("model.", "optimizer.", "augment.", "stage"),
     *("loss.regression", "loss.sigma_px", "loss.crowd_discount"),
@@ -29,6 +29,7 @@ UNRECORDED = {
     "augment.sharpness": 0.0,
     "augment.stretch": 0.0,
     "augment.pasted_share": 0.0,
+    "augment.overlaid_share": 0.0,
     "stage1.hint_weight": 0.0,
 }
 RESULTS = ("checkpoints", "model", "metrics.json", "summary.png")

@@ -124,19 +124,22 @@ def test_a_version_3_model_counts_as_it_did(tmp_path, name, count):
     assert counter.count(FRAMES[0]).count == pytest.approx(count, abs=1e-2)
 
 
-@pytest.mark.parametrize(("version", "name"), [(3, "mall.py:large"), (4, "ucsd.py:csrnet")])
+@pytest.mark.parametrize(
+    ("version", "name"), [(3, "mall.py:large"), (4, "ucsd.py:csrnet"), (5, "mall.py:fast")]
+)
 def test_a_run_keeps_a_recipe_that_has_changed_since(version, name):
     path = Path(__file__).with_name(f"version{version}_config.json")
     saved, today = json.loads(path.read_text()), load_config(f"configs/{name}")
     today.augment.stretch = 0.3
+    today.dataset.validation_share = saved["dataset"]["validation_share"]
     config = resolve(RunFolder(Path()).continued(today, saved), accelerated=True, saved=saved)
     del saved["format_version"], saved["init_from"]
-    saved["augment"]["stretch"] = 0
+    saved["augment"].update(stretch=0, overlaid_share=0)
     assert json.loads(config.to_json()) == saved
 
 
 def test_an_old_run_whose_recipe_still_holds_refuses_other_settings(tmp_path):
-    today = resolve(load_config("configs/mall.py:fast"), accelerated=False, saved={})
+    today = resolve(load_config("configs/mall.py:accurate"), accelerated=False, saved={})
     write_json(tmp_path / "config.json", {**today.to_dict(), "format_version": 3})
     run = RunFolder(tmp_path)
     today.stage1.steps = 7
