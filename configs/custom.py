@@ -15,7 +15,6 @@ def get_config(preset: str = "fast") -> ConfigDict:
         config = make_config(preset, name="custom", options=options)
         config.stage1.steps_per_frame = 6
         config.augment.pasted_share = placeholder(float)
-        config.augment.overlaid_share = 0.0  # With few labelled frames it gains nothing.
         config.stage1.fixed_layers = config.stage2.fixed_layers = 0  # It may be any kind of camera.
     else:
         config = make_config(preset, name="custom", working_hw=(480, 640), options=options)

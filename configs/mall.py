@@ -11,5 +11,5 @@ from lstn_jax.presets import make_config
 def get_config(preset: str = "paper") -> ConfigDict:
     config = make_config(preset, name="mall", working_hw=(480, 640))
     if preset == "fast":
-        config.augment.update(pasted_share=0.5, overlaid_share=0.7)
+        config.augment.pasted_share = 0.25
     return config

@@ -86,7 +86,7 @@ PRESETS["fast"]["stage1"].update(frozen_norm_share=None, fixed_layers=None)
 # Stage 2 sees frames that the network knows by heart. Fitted to those, it undercounts all others.
 PRESETS["fast"]["stage2"].update(learning_rate=5e-6, fixed_layers=None)
 PRESETS["fast"]["optimizer"]["method"] = "muon"
-PRESETS["fast"]["augment"] = {**STRONG, "sharpness": 0.5, "overlaid_share": 0.6}
+PRESETS["fast"]["augment"] = {**STRONG, "sharpness": 0.5}
 CONVLSTM_HW = (128, 160)  # It takes 9 MFLOP a pixel.
 
 
@@ -124,7 +124,6 @@ def make_config(preset: str, **dataset: Any) -> ConfigDict:
                     "sharpness",
                     "stretch",
                     "pasted_share",
-                    "overlaid_share",
                     "close_share",
                     "empty_share",
                     "cluttered_share",

@@ -89,7 +89,7 @@ _RULES: dict[str, Rule] = {
     **dict.fromkeys(("crowd_discount", "frozen_norm_share", "gain", "warmup_share"), _SHARE),
     **dict.fromkeys(("recoloured_share", "zoomed_share", "close_share", "sharpness"), _SHARE),
     **dict.fromkeys(("cluttered_share", "empty_share", "bleached_share", "degraded_share"), _SHARE),
-    **dict.fromkeys(("overlaid_share", "pasted_share", "stretch"), _SHARE),
+    **dict.fromkeys(("pasted_share", "stretch"), _SHARE),
     **dict.fromkeys(("crop_hw", "working_hw"), _SIZE),
     "seed": (lambda value: 0 <= value < 2**31, "from 0 to 2147483647"),
     "dtype": one_of(["auto", "bfloat16", "float32"]),

@@ -58,8 +58,6 @@ class Augmentation:
         stretch: A zoomed crop is made wider or taller by up to about this share.
         pasted_share: These are cut from a mix of two frames. See `pasting`. Not for
             a temporal model, nor with hints.
-        overlaid_share: Of those, these take only the people from the second frame, and so show
-            denser crowds than any frame does.
         close_share: These are enlarged beyond `zoom`, around a head in the foreground.
         empty_share: These are cut where nobody is, if there is such a place, and turned any way up.
         cluttered_share, bleached_share, degraded_share: See `looks`. They are for a model that
@@ -74,7 +72,6 @@ class Augmentation:
     sharpness: float = 0.0
     stretch: float = 0.0
     pasted_share: float = 0.0
-    overlaid_share: float = 0.0
     close_share: float = 0.0
     empty_share: float = 0.0
     cluttered_share: float = 0.0

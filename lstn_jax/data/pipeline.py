@@ -11,9 +11,9 @@ import numpy as np
 import tensorflow_datasets as tfds
 
 from lstn_jax.annotations.clip import Clip
-from lstn_jax.data import pasting
 from lstn_jax.data.augment import Augmentation, Example, Pair, chance, make_example
 from lstn_jax.data.builder import FramePairs
+from lstn_jax.data.pasting import paste
 from lstn_jax.parallel import map_ahead
 from lstn_jax.video.images import read_image
 
@@ -88,19 +88,13 @@ def examples(
     hints: np.ndarray | None = None,
 ) -> grain.MapDataset:
     """Without end. Each item is a list: `window` consecutive frames, all cut and styled alike."""
-    background = None
-    if augmentation.pasted_share and augmentation.overlaid_share:
-        spread = range(0, len(pairs), math.ceil(len(pairs) / pasting.MOST_FRAMES))
-        background = pasting.scene_background([pairs[item].frame for item in spread])
 
     def make_run(item: int, rng: np.random.Generator) -> list[Example]:
         following = pairs.run_from(item, window)
         if hints is not None:
             following = [pair._replace(hints=hints[n]) for n, pair in enumerate(following, item)]
         elif window == 1 and chance(rng, augmentation.pasted_share):
-            other = pairs[int(rng.integers(len(pairs)))]
-            behind = background if chance(rng, augmentation.overlaid_share) else None
-            following = [pasting.paste(following[0], other, rng, behind)]
+            following = [paste(following[0], pairs[int(rng.integers(len(pairs)))], rng)]
         run = [
             make_example(pair, copy.deepcopy(rng), augmentation=augmentation, sigma_px=sigma_px)
             for pair in following

@@ -29,7 +29,6 @@ UNRECORDED = {
     "augment.sharpness": 0.0,
     "augment.stretch": 0.0,
     "augment.pasted_share": 0.0,
-    "augment.overlaid_share": 0.0,
     "stage1.hint_weight": 0.0,
 }
 RESULTS = ("checkpoints", "model", "metrics.json", "summary.png")

@@ -134,7 +134,7 @@ def test_a_run_keeps_a_recipe_that_has_changed_since(version, name):
     today.dataset.validation_share = saved["dataset"]["validation_share"]
     config = resolve(RunFolder(Path()).continued(today, saved), accelerated=True, saved=saved)
     del saved["format_version"], saved["init_from"]
-    saved["augment"].update(stretch=0, overlaid_share=0)
+    saved["augment"]["stretch"] = 0
     assert json.loads(config.to_json()) == saved
 
 
